@@ -1,0 +1,1 @@
+"""The schema, the writer, and opening and upgrading a file."""

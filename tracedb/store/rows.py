@@ -1,0 +1,104 @@
+"""The rows that a `Recorder` takes, and what it reports."""
+
+from typing import Literal, NamedTuple, NewType
+
+from tracedb.store.runs import Run
+
+# A recorder's ids are good for that recorder only. The views show other numbers.
+DeviceId = NewType("DeviceId", int)
+KernelId = NewType("KernelId", int)
+LaunchId = NewType("LaunchId", int)
+ScheduleId = NewType("ScheduleId", int)
+CompilationId = NewType("CompilationId", int)
+RuleId = NewType("RuleId", int)
+NodeId = NewType("NodeId", int)
+
+Timing = Literal["measured", "measured under counters", "emulated"]
+
+
+class Estimates(NamedTuple):
+    """The work in one launch: arithmetic operations, distinct bytes touched, and bytes loaded and stored."""
+
+    flops: int | None = None
+    memory_bytes: int | None = None
+    access_bytes: int | None = None
+
+
+class Launch(NamedTuple):
+    """One execution of a kernel. `estimates` replaces the kernel's, where they depend on the launch."""
+
+    kernel: KernelId
+    device: DeviceId | str
+    start_ns: int | None = None
+    end_ns: int | None = None
+    stream: str | None = None
+    estimates: Estimates = Estimates()
+
+
+class Event(NamedTuple):
+    """A host span, a copy, or anything else that is not a kernel. Host spans on one device and stream nest."""
+
+    name: str
+    device: DeviceId | str
+    start_ns: int | None = None
+    end_ns: int | None = None
+    category: str = "host"
+    stream: str | None = None
+    bytes: int | None = None
+
+
+class Call(NamedTuple):
+    """A step of a schedule. `deferred` says that a JIT took it, to run it later."""
+
+    kernel: KernelId | None
+    category: str = "kernel"
+    deferred: bool = False
+
+
+class Head(NamedTuple):
+    """What an IR node is, apart from its sources."""
+
+    op: str
+    dtype: str | None = None
+    arg: str | bytes | None = None
+    tag: str | None = None
+
+
+class Rewrite(NamedTuple):
+    """One match of a rule, with the node that matched and the node that replaced it."""
+
+    rule: RuleId
+    before: NodeId | None = None
+    after: NodeId | None = None
+    dur_ns: int | None = None
+
+
+class Sample(NamedTuple):
+    """A counter's value on one hardware instance."""
+
+    value: int | None
+    xcc: int | None = None
+    inst: int | None = None
+    se: int | None = None
+    sa: int | None = None
+    wgp: int | None = None
+
+
+class Packet(NamedTuple):
+    """A decoded thread-trace packet."""
+
+    cycle: int | None
+    type: str
+    cu: int | None = None
+    simd: int | None = None
+    wave: int | None = None
+
+
+class Stored(NamedTuple):
+    """What became of a recording. `outcome` is stored, replaced or duplicate; a duplicate has no counts."""
+
+    run: Run
+    outcome: Literal["stored", "replaced", "duplicate"]
+    counts: dict[str, int]
+    skipped: dict[str, int]
+    warnings: list[str]

@@ -1,0 +1,73 @@
+"""Finding and naming runs."""
+
+import re
+import sqlite3
+from itertools import count
+from typing import NamedTuple
+
+from tracedb.errors import NoMatchError, TraceDBError
+from tracedb.text import printable, suggestion
+
+_LATEST = re.compile(r"latest(?:~([0-9]{1,9}))?")
+
+
+class Run(NamedTuple):
+    """A stored run."""
+
+    id: int
+    name: str
+
+
+def all_runs(connection: sqlite3.Connection) -> list[Run]:
+    """Newest first."""
+    return [Run(*row) for row in connection.execute("SELECT id, name FROM run ORDER BY id DESC")]
+
+
+def find_run(connection: sqlite3.Connection, reference: str | int) -> Run:
+    """The run with this name, else this id, or `latest` or `latest~N`."""
+    runs = all_runs(connection)
+    found = [run for run in runs if run.name == reference] or [run for run in runs if str(run.id) == str(reference)]
+    if latest := _LATEST.fullmatch(str(reference)):
+        found = runs[int(latest[1] or 0) :]
+    if not found:
+        names = [run.name for run in runs]
+        raise NoMatchError(f'no run is called "{reference}". {suggestion(str(reference), names)}')
+    return found[0]
+
+
+def run_with_digest(connection: sqlite3.Connection, digest: str | None) -> Run | None:
+    row = connection.execute("SELECT id, name FROM run WHERE digest = ?", (digest,)).fetchone()
+    return Run(*row) if row else None
+
+
+def check_name(name: str) -> None:
+    if _is_reserved(name):
+        raise TraceDBError(f'"{name}" cannot name a run, because --run gives it a meaning. Choose another name.')
+    if not name.strip() or printable(name) != name:
+        raise TraceDBError("a run's name cannot be empty or hold control characters. Choose another name.")
+
+
+def check_name_is_free(connection: sqlite3.Connection, name: str, owner: Run | None = None) -> None:
+    if any(run.name == name and run != owner for run in all_runs(connection)):
+        raise TraceDBError(
+            f'a run is already called "{name}". Choose another name, or remove that run with `tracedb rm`.'
+        )
+
+
+def free_name(connection: sqlite3.Connection, stem: str) -> str:
+    """The stem, with a suffix if that is taken."""
+    stem = printable(stem).strip() or "run"
+    taken = {run.name for run in all_runs(connection)}
+    names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
+    return next(name for name in names if name not in taken and not _is_reserved(name))
+
+
+def rename_run(connection: sqlite3.Connection, run: Run, name: str) -> Run:
+    check_name(name)
+    check_name_is_free(connection, name, run)
+    connection.execute("UPDATE run SET name = ? WHERE id = ?", (name, run.id))
+    return Run(run.id, name)
+
+
+def _is_reserved(name: str) -> bool:
+    return name == "all" or bool(_LATEST.fullmatch(name))

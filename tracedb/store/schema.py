@@ -1,0 +1,334 @@
+"""The tables. Each column's `doc` is what `tracedb schema` and the reference show.
+
+A table belongs to a run through `run_id`, or else through the first column of its primary key.
+Only `content` is shared between runs. `staging` and `removal` rely on these rules.
+"""
+
+from typing import Any
+
+from sqlalchemy import BLOB, INTEGER, REAL, TEXT, Column, ForeignKey, Index, MetaData, Table, UniqueConstraint
+
+metadata = MetaData()
+
+
+def _column(name: str, kind: Any, doc: str, *, required: bool = False, key: bool = False) -> Column[Any]:
+    return Column(name, kind, doc=doc, nullable=not (required or key), primary_key=key, autoincrement=False)
+
+
+def _link(name: str, table: str, doc: str, *, required: bool = False, key: bool = False) -> Column[int]:
+    return Column(name, INTEGER, ForeignKey(f"{table}.id"), doc=doc, nullable=not (required or key), primary_key=key)
+
+
+def _instant(name: str, doc: str) -> Column[int]:
+    return Column(name, INTEGER, doc=f"{doc}, in ns from the run's first event", info={"instant": True})
+
+
+def _content(name: str, doc: str) -> Column[str]:
+    return Column(name, TEXT, ForeignKey("content.hash"), doc=doc)
+
+
+def _of_run(name: str, doc: str, *columns: Column[Any], by: tuple[str, ...] = ()) -> Table:
+    return Table(
+        name,
+        metadata,
+        _column("id", INTEGER, "unique over all runs", key=True),
+        _link("run_id", "run", "the run that it belongs to", required=True),
+        *columns,
+        Index(f"{name}_by_run", "run_id", *by),
+        info={"doc": doc},
+        sqlite_strict=True,
+    )
+
+
+def _detail(name: str, doc: str, *columns: Column[Any]) -> Table:
+    """Rows stored in the order of their owner, which makes an index unnecessary."""
+    return Table(name, metadata, *columns, info={"doc": doc}, sqlite_strict=True, sqlite_with_rowid=False)
+
+
+run = Table(
+    "run",
+    metadata,
+    Column("id", INTEGER, primary_key=True, doc="grows with every run, and is never reused"),
+    _column("name", TEXT, "the run's name", required=True),
+    _column("recorder", TEXT, "what wrote the run", required=True),
+    _column("source", TEXT, "the paths or the command that it came from"),
+    _column("digest", TEXT, "SHA-256 over the input files, after decompression"),
+    _column("created_at", TEXT, "when it was stored, as ISO 8601 in UTC", required=True),
+    _column("status", TEXT, "complete or partial", required=True),
+    _column("synthetic", INTEGER, "1 where the data is made up", required=True),
+    _column("command", TEXT, "the recorded command line"),
+    _column("exit_status", INTEGER, "that command's exit status"),
+    _column("git_commit", TEXT, "the commit checked out where it ran"),
+    _column("origin_ns", INTEGER, "the first event's time on the source's own clock, in ns"),
+    _column("dur_ns", INTEGER, "from the first event to the end of the last, in ns"),
+    UniqueConstraint("name", name="run_name"),
+    UniqueConstraint("digest", name="run_digest"),
+    info={"doc": "One recording."},
+    sqlite_strict=True,
+    sqlite_autoincrement=True,
+)
+
+content = Table(
+    "content",
+    metadata,
+    _column("hash", TEXT, "the first 128 bits of its SHA-256, in hex", key=True),
+    _column("bytes", INTEGER, "its size in bytes", required=True),
+    _column("text", TEXT, "the text; NULL for binary data"),
+    _column("data", BLOB, "the binary data; NULL for text"),
+    info={"doc": "A source, binary, stack or raw trace, stored once for all runs."},
+    sqlite_strict=True,
+)
+
+skip = _of_run(
+    "skip",
+    "Something in the input that was left out or left unknown.",
+    _column("what", TEXT, "what, and why", required=True),
+    _column("count", INTEGER, "how many", required=True),
+)
+
+device = _of_run(
+    "device",
+    "An accelerator, or a track of host activity.",
+    _column("name", TEXT, "the source's name for it", required=True),
+    _column("rank", INTEGER, "the process of a distributed job that used it"),
+    _column("arch", TEXT, "its architecture, such as gfx1100"),
+    _column("timing", TEXT, "measured, measured under counters, or emulated", required=True),
+)
+
+run_property = _of_run(
+    "property",
+    "A setting, or a fact that only one source has.",
+    _link("device_id", "device", "the device that it describes; NULL for the whole run"),
+    _column("kind", TEXT, "setting or fact", required=True),
+    _column("key", TEXT, "its name", required=True),
+    _column("value", TEXT, "its value", required=True),
+)
+
+kernel = _of_run(
+    "kernel",
+    "A piece of device code. Several can share a name.",
+    _column("name", TEXT, "the name that people see", required=True),
+    _column("symbol", TEXT, "the function's name in the binary", required=True),
+    _column("compute_fingerprint", TEXT, "a hash of what it computes, before optimisation"),
+    _column("code_fingerprint", TEXT, "a hash of its source without its name, else of its binary"),
+    _content("source_hash", "its source"),
+    _content("binary_hash", "its binary"),
+    *(_column(f"grid_{axis}", INTEGER, f"work groups along {axis}") for axis in "xyz"),
+    *(_column(f"block_{axis}", INTEGER, f"threads of a group along {axis}") for axis in "xyz"),
+    _column("flops", INTEGER, "estimated arithmetic operations in a launch"),
+    _column("memory_bytes", INTEGER, "estimated distinct bytes that a launch touches"),
+    _column("access_bytes", INTEGER, "estimated bytes loaded and stored in a launch, repeats included"),
+    _column("registers", INTEGER, "registers per thread"),
+    _column("shared_bytes", INTEGER, "shared memory per group, in bytes"),
+    _column("scratch_bytes", INTEGER, "scratch memory per thread, in bytes"),
+    _column("options", TEXT, "the optimisations applied, in order"),
+)
+
+kernel_label = _detail(
+    "kernel_label",
+    "A word for what a kernel does.",
+    _link("kernel_id", "kernel", "the kernel", key=True),
+    _column("seq", INTEGER, "0 for the main label", key=True),
+    _column("label", TEXT, "such as gemm", required=True),
+)
+
+event_name = _of_run(
+    "event_name", "A name that events share.", _column("name", TEXT, "without colour codes", required=True)
+)
+
+event = _of_run(
+    "event",
+    "A launch, a copy or a host span.",
+    _link("device_id", "device", "where it ran", required=True),
+    _column("stream", TEXT, "the queue or thread within the device"),
+    _column("category", TEXT, "kernel, copy, host or another word", required=True),
+    _link("name_id", "event_name", "its name", required=True),
+    _instant("start_ns", "when it began"),
+    _column("dur_ns", INTEGER, "how long it took, in ns"),
+    _column("self_ns", INTEGER, "that time less the host spans nested in it, in ns"),
+    _column("bytes", INTEGER, "the bytes that a copy moved"),
+    by=("start_ns",),
+)
+
+launch = _of_run(
+    "launch",
+    "One execution of a kernel.",
+    _link("event_id", "event", "its event, which holds the device and the times", required=True),
+    _link("kernel_id", "kernel", "the kernel", required=True),
+    _column("n", INTEGER, "1 for the kernel's first launch, 2 for its second", required=True),
+    _column("flops", INTEGER, "replaces the kernel's estimate, where that depends on the launch"),
+    _column("memory_bytes", INTEGER, "likewise, in bytes"),
+    _column("access_bytes", INTEGER, "likewise, in bytes"),
+)
+Index("launch_by_event", launch.c.event_id, unique=True)
+
+marker = _of_run(
+    "marker",
+    "A named point or range in time.",
+    _column("name", TEXT, "its name", required=True),
+    _instant("start_ns", "when it was set"),
+    _instant("end_ns", "when a range ended"),
+    by=("start_ns",),
+)
+
+allocation = _of_run(
+    "allocation",
+    "The life of a buffer.",
+    _link("device_id", "device", "where it lived", required=True),
+    _column("space", TEXT, "the memory space", required=True),
+    _column("name", TEXT, "the source's name for it"),
+    _column("dtype", TEXT, "the type of its elements"),
+    _column("bytes", INTEGER, "its size in bytes"),
+    _instant("alloc_ns", "when it was allocated"),
+    _instant("free_ns", "when it was freed"),
+)
+
+schedule = _of_run(
+    "schedule",
+    "An ordered list of calls that the compiler planned.",
+    _column("name", TEXT, "its name", required=True),
+    _column("calls", INTEGER, "its calls, as the source counts them"),
+    _instant("start_ns", "when planning began"),
+)
+
+schedule_call = _detail(
+    "schedule_call",
+    "A call in a schedule.",
+    _link("schedule_id", "schedule", "the schedule", key=True),
+    _column("seq", INTEGER, "its position, from 0", key=True),
+    _column("category", TEXT, "kernel, copy or another word", required=True),
+    _link("kernel_id", "kernel", "the kernel that it calls"),
+    _column("deferred", INTEGER, "1 where a JIT took the call to run it later", required=True),
+)
+
+ir_head = _of_run(
+    "ir_head",
+    "What an IR node is, apart from its sources. Many nodes share one.",
+    _column("op", TEXT, "the operation; op#N where its name is unknown", required=True),
+    _column("dtype", TEXT, "the type of its result"),
+    _column("arg", TEXT, "its argument as text, where that is short"),
+    _content("arg_hash", "its argument, where that is long or binary"),
+    _column("tag", TEXT, "a mark that a pass left on it"),
+)
+
+ir_node = _of_run(
+    "ir_node",
+    "A node of an IR graph. Structurally equal nodes of a run are one row, and sources have lower ids.",
+    _link("head_id", "ir_head", "its op, type and argument", required=True),
+)
+
+ir_edge = _detail(
+    "ir_edge",
+    "A source of an IR node.",
+    _link("node_id", "ir_node", "the node", key=True),
+    _column("seq", INTEGER, "the source's position, from 0", key=True),
+    _link("source_id", "ir_node", "the source", required=True),
+)
+
+compilation = _of_run(
+    "compilation",
+    "A job of the compiler: a group of passes.",
+    _column("name", TEXT, "its name", required=True),
+    _link("kernel_id", "kernel", "the kernel that it made"),
+    _link("schedule_id", "schedule", "the schedule that it made"),
+    _instant("start_ns", "when it began"),
+    _column("dur_ns", INTEGER, "how long it took, in ns"),
+    _content("stack_hash", "the stack that caused it, innermost frame first"),
+)
+
+compiler_pass = _of_run(
+    "pass",
+    "One run of a compiler pass.",
+    _link("compilation_id", "compilation", "the compilation", required=True),
+    _column("seq", INTEGER, "its position in the compilation, from 0", required=True),
+    _column("depth", INTEGER, "how many passes it ran inside", required=True),
+    _column("name", TEXT, "its name", required=True),
+    _column("location", TEXT, "the file and line that ran it"),
+    _column("changed", INTEGER, "1 where it changed the IR, else 0"),
+    _column("rewrites", INTEGER, "its own rule matches"),
+    _column("afterwards", INTEGER, "1 where it ran after the compilation that it is filed under", required=True),
+    _instant("start_ns", "when it began"),
+    _column("dur_ns", INTEGER, "how long it took, in ns"),
+    _column("self_ns", INTEGER, "that time less the work nested in it, in ns"),
+    _link("input_id", "ir_node", "the root of its input graph"),
+    _column("traversal", TEXT, "how it visited the graph, such as bottom_up"),
+)
+Index("pass_by_compilation", compiler_pass.c.compilation_id)
+
+rule = _of_run(
+    "rule",
+    "A rewrite rule.",
+    _column("name", TEXT, "its name, or its file and line", required=True),
+    _column("file", TEXT, "the file that defines it"),
+    _column("line", INTEGER, "its line there"),
+    _column("text", TEXT, "its source line, where that was saved while recording"),
+)
+
+rewrite = _detail(
+    "rewrite",
+    "One match of a rule.",
+    _link("pass_id", "pass", "the pass", key=True),
+    _column("seq", INTEGER, "its position in the pass, from 0", key=True),
+    _link("rule_id", "rule", "the rule", required=True),
+    _link("before_id", "ir_node", "the node that matched"),
+    _link("after_id", "ir_node", "what replaced it"),
+    _column("dur_ns", INTEGER, "how long the match took, in ns"),
+)
+
+counter = _of_run(
+    "counter", "A hardware counter that a run collected.", _column("name", TEXT, "its raw name", required=True)
+)
+
+counter_total = _detail(
+    "counter_total",
+    "A counter's value for one launch.",
+    _link("launch_id", "launch", "the launch", key=True),
+    _link("counter_id", "counter", "the counter", key=True),
+    _column("value", INTEGER, "the sum over hardware instances"),
+)
+
+counter_sample = _detail(
+    "counter_sample",
+    "A counter's value on one hardware instance.",
+    _link("launch_id", "launch", "the launch", key=True),
+    _link("counter_id", "counter", "the counter", key=True),
+    _column("seq", INTEGER, "the sample's position, from 0", key=True),
+    _column("xcc", INTEGER, "the compute die"),
+    _column("inst", INTEGER, "the block instance"),
+    _column("se", INTEGER, "the shader engine"),
+    _column("sa", INTEGER, "the shader array"),
+    _column("wgp", INTEGER, "the work-group processor"),
+    _column("value", INTEGER, "the count"),
+)
+
+metric = _of_run(
+    "metric",
+    "A rate, percentage or other non-count of one launch.",
+    _link("launch_id", "launch", "the launch", required=True),
+    _column("name", TEXT, "its name", required=True),
+    _column("value", REAL, "its value, in `unit`"),
+    _column("unit", TEXT, "its unit"),
+)
+
+raw_trace = _of_run(
+    "raw_trace",
+    "An undecoded hardware trace of one launch.",
+    _link("launch_id", "launch", "the launch", required=True),
+    _column("format", TEXT, "sqtt or pma", required=True),
+    _column("se", INTEGER, "the shader engine"),
+    _column("instructions", INTEGER, "1 where instructions were traced"),
+    _content("data_hash", "its bytes"),
+)
+
+packet = _detail(
+    "packet",
+    "A decoded thread-trace packet.",
+    _link("launch_id", "launch", "the launch", key=True),
+    _column("se", INTEGER, "the shader engine", key=True),
+    _column("seq", INTEGER, "its position in that engine's trace, from 0", key=True),
+    _column("cycle", INTEGER, "its time, in cycles"),
+    _column("type", TEXT, "its type", required=True),
+    _column("cu", INTEGER, "the compute unit"),
+    _column("simd", INTEGER, "the SIMD"),
+    _column("wave", INTEGER, "the wave slot"),
+)
