@@ -155,8 +155,12 @@ class Recorder:
         shared_bytes: int | None = None,
         scratch_bytes: int | None = None,
         compute_fingerprint: str | None = None,
+        identity: Hashable = None,
     ) -> KernelId:
-        """Describe a kernel. The same description twice is one kernel. Its name may add to its labels."""
+        """Describe a kernel. Its name may add to its labels.
+
+        The same description twice is one kernel, unless `identity` tells them apart.
+        """
         name = plain_name(name)
         symbol = plain_name(symbol or name)
         code = source.replace(symbol, "") if source else binary
@@ -165,6 +169,7 @@ class Recorder:
         kernel = KernelId(
             self._once(
                 schema.kernel,
+                identity,
                 name=name,
                 symbol=symbol,
                 compute_fingerprint=compute_fingerprint,
@@ -390,8 +395,8 @@ class Recorder:
         row = {"launch_id": launch, "format": format, "se": se, "instructions": instructions}
         self._staging.add(schema.raw_trace, **row, data_hash=self._content(data))
 
-    def _once(self, table: Table, **row: Any) -> int:
-        key = (table.name, *row.items())
+    def _once(self, table: Table, identity: Hashable = None, /, **row: Any) -> int:
+        key = (table.name, identity, *row.items())
         if key not in self._ids:
             self._ids[key] = self._staging.add(table, **row)
         return self._ids[key]

@@ -71,7 +71,7 @@ run = Table(
 content = Table(
     "content",
     metadata,
-    _column("hash", TEXT, "the first 128 bits of its SHA-256, in hex", key=True),
+    _column("hash", TEXT, "128 bits of a SHA-256 over its kind and bytes, in hex", key=True),
     _column("bytes", INTEGER, "its size in bytes", required=True),
     _column("text", TEXT, "the text; NULL for binary data"),
     _column("data", BLOB, "the binary data; NULL for text"),

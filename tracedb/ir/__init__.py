@@ -1,0 +1,1 @@
+"""IR graphs. Nothing here knows of the database."""

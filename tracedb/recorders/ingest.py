@@ -1,0 +1,69 @@
+"""Turning files into one run."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tracedb.errors import TraceDBError
+from tracedb.recorders import tinygrad
+from tracedb.recorders.options import Options
+from tracedb.recorders.pickles import is_pickle
+from tracedb.recorders.source import Source, combined_digest, find_sources
+from tracedb.store.publish import RunFacts, check_destination
+from tracedb.store.recorder import Recorder
+from tracedb.store.rows import Stored
+
+# Each has NAME, recognises(source) and record(sources, run, options).
+RECORDERS = (tinygrad,)
+_READABLE = "tracedb reads tinygrad's profile.pkl and rewrites.pkl"
+
+
+def ingest(database: Path, paths: Sequence[Path], facts: RunFacts, options: Options) -> Stored:
+    sources = find_sources(paths)
+    claimed = {recorder: found for recorder in RECORDERS if (found := list(filter(recorder.recognises, sources)))}
+    recognised = [source for found in claimed.values() for source in found]
+    for source in sources:
+        if source.named and source not in recognised:
+            raise TraceDBError(_why_unrecognised(source))
+    if not recognised:
+        raise TraceDBError(f"there is no trace in {', '.join(map(str, paths))}; {_READABLE}.")
+
+    facts = replace(facts, digest=combined_digest(recognised), recorder="+".join(found.NAME for found in claimed))
+    twin = check_destination(database, facts)
+    if twin and not facts.replace:
+        return Stored(twin, "duplicate", {}, {}, [])
+    with _collector_paused(), Recorder(database) as run:
+        run.facts = facts
+        run.skip("files that are not traces", len(sources) - len(recognised))
+        for recorder, found in claimed.items():
+            distinct = {source.digest: source for source in reversed(found)}
+            run.skip("files that repeat another", len(found) - len(distinct))
+            recorder.record([source for source in found if distinct[source.digest] is source], run, options)
+        options.progress("writing the database")
+        return run.commit()
+
+
+def _why_unrecognised(source: Source) -> str:
+    if not source.head:
+        return f"{source.path} is empty. Let the program finish, or record it again."
+    if is_pickle(source):
+        return f"{source.path} is a pickle that is cut short or not a trace, and nothing in it was run; {_READABLE}."
+    if source.head.startswith(b"version https://git-lfs"):
+        return f"{source.path} is a Git LFS pointer. Fetch the real file with `git lfs pull`."
+    if source.head.startswith(b"PK\x03\x04") or source.head[257:262] == b"ustar":
+        return f"{source.path} is an archive. Unpack it, and ingest the folder."
+    return f"{source.path} is not a trace in a known format; {_READABLE}."
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A trace is millions of objects that all stay alive, and scanning them again and again doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,71 @@
+"""Turning tinygrad's capture on, and finding the files that it writes."""
+
+import getpass
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from tracedb.errors import TraceDBError
+from tracedb.recorders.tinygrad.description import HOOK
+
+# Settings are picked by name, as the rest of an environment can hold secrets. The hook adds every ContextVar.
+_SETTING = re.compile(
+    r"(DEV|DEBUG|VIZ|NOOPT|NOLOCALS|WINO|IMAGE|HALF|FLOAT16|EMULATE|LLVMOPT|THREADS|HCQ2|FUSE_OPTIM|CC"
+    r"|AMD|NV|CUDA|METAL|CPU|CL|QCOM|NULL|PYTHON|AMD_(LLVM|AQL)|NULL_ALLOW_COPYOUT|(DEFAULT_FLOAT|SUM_DTYPE)"
+    r"|(JIT)?BEAM(_[A-Z_]+)?|(JIT|TC|MV|PMC|PMA|SQTT|REDUCEOP)(_[A-Z_]+)?)"
+)
+_PICKLE_END = b"."
+
+
+def latest_capture() -> list[Path]:
+    """The files that tinygrad wrote last, for this user."""
+    folder = Path(tempfile.gettempdir())
+    paths = [folder / f"{name}.pkl.{getpass.getuser()}" for name in ("profile", "rewrites")]
+    if not (found := [path for path in paths if path.exists()]):
+        raise TraceDBError(f"there is no tinygrad capture in {folder}. Run a program with VIZ=1, or name a file.")
+    return found
+
+
+def environment(folder: Path, inherited: Mapping[str, str]) -> dict[str, str]:
+    """The environment in which tinygrad captures into the folder."""
+    level = inherited.get("VIZ", "").strip().lstrip("-")
+    return {
+        **inherited,
+        "VIZ": f"-{level}" if level.isdecimal() and int(level) else "-1",  # negative: capture, and start no viewer
+        "TMPDIR": str(folder),
+        "TRACEDB_CAPTURE": str(folder),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(HOOK), inherited.get("PYTHONPATH")])),
+    }
+
+
+def collect(folder: Path, inherited: Mapping[str, str]) -> tuple[list[Path], list[Path]]:
+    """The files to ingest from a finished program, and the pickles that it did not finish writing."""
+    paths, cut_off = [], []
+    # Pickles lie in the folder itself where the hook did not load, as under `python -I`.
+    for process in [folder, *sorted(folder.glob("process-*"), key=lambda path: path.stat().st_mtime_ns)]:
+        pickles = [*process.glob("profile.pkl*"), *process.glob("rewrites.pkl*")]
+        cut_off += [path for path in pickles if _last_byte(path) != _PICKLE_END]
+        if whole := [path for path in pickles if path not in cut_off]:
+            paths += [*whole, _with_settings(process / "tinygrad.json", inherited)]
+    return paths, cut_off
+
+
+def _last_byte(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 1))
+        return stream.read()
+
+
+def _with_settings(path: Path, inherited: Mapping[str, str]) -> Path:
+    try:
+        description = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        description = {"tracedb_tinygrad": 1, "enums": {}}
+    seen_by_program = {key: value for key, value in description.get("settings", {}).items() if key != "VIZ"}
+    description["settings"] = {key: value for key, value in inherited.items() if _SETTING.fullmatch(key)}
+    description["settings"] |= seen_by_program
+    path.write_text(json.dumps(description))
+    return path

@@ -1,0 +1,117 @@
+"""Writing schedules, compilations, passes and rewrites."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tracedb.recorders.pickles import expect
+from tracedb.recorders.tinygrad.graph import Graph
+from tracedb.recorders.tinygrad.groups import RENDER, Group, Step
+from tracedb.recorders.tinygrad.profile import Span
+from tracedb.recorders.tinygrad.programs import Kernel, Programs
+from tracedb.recorders.tinygrad.schedules import Schedule, read_schedules
+from tracedb.store.recorder import Recorder
+from tracedb.store.rows import Call, KernelId, Rewrite, RuleId, ScheduleId
+
+# These are functions that only call other passes, so they have no matches of their own.
+_WRAPPERS = ("get_kernel_graph", "run_rangeify")
+_DEEPEST_FRAME = 200
+
+
+class CompilationWriter:
+    def __init__(
+        self, run: Recorder, graph: Graph, kernel_ids: Mapping[Kernel, KernelId], texts: Mapping[tuple[str, int], str]
+    ) -> None:
+        self._run, self._graph, self._kernel_ids, self._texts = run, graph, kernel_ids, texts
+        self._rules: dict[int, RuleId] = {}
+        self._places: dict[tuple[str, int], str] = {}
+
+    def write(self, groups: list[Group], programs: Programs) -> None:
+        schedules = {found.group: self._schedule(found) for found in read_schedules(groups, self._graph, programs)}
+        for group in groups:
+            kernel = programs.by_group.get(group)
+            start_ns, dur_ns = _times(group.span)
+            compilation = self._run.compilation(
+                group.name,
+                kernel=self._kernel_ids[kernel] if kernel else None,
+                schedule=schedules.get(group),
+                start_ns=start_ns,
+                dur_ns=dur_ns,
+                stack=_stack(getattr(group.key, "tb", None)),
+            )
+            own_steps = _own_steps(group)
+            for n, step in enumerate(group.steps):
+                tracked = step.tracked
+                start_ns, dur_ns = _times(step.span)
+                outside = step.span and group.span and step.span.start_ns >= (group.span.end_ns or 0)
+                flags = [flag for flag in ("bottom_up", "walk", "enter_calls") if getattr(tracked, flag, False)]
+                self._run.compiler_pass(
+                    compilation,
+                    step.name,
+                    rewrites=[self._rewrite(*match) for match in tracked.matches],
+                    changed=self._changed(group.steps, n),
+                    depth=expect(tracked.depth, int),
+                    start_ns=start_ns,
+                    dur_ns=dur_ns,
+                    self_ns=step.self_ns,
+                    graph=self._graph.id(tracked.sink),
+                    location=self._place(*tracked.loc),
+                    traversal=" ".join(flags) or None,
+                    afterwards=n >= own_steps or bool(outside),
+                )
+
+    def _schedule(self, schedule: Schedule) -> ScheduleId:
+        if schedule.calls is None:
+            self._run.skip("schedules whose calls the capture does not show")
+        calls = [
+            Call(self._kernel_ids[kernel] if kernel else None, category, deferred=schedule.size == 0)
+            for kernel, category in schedule.calls or ()
+        ]
+        start_ns, _ = _times(schedule.group.span)
+        return self._run.schedule(schedule.group.name, calls, count=schedule.size, start_ns=start_ns)
+
+    def _rewrite(self, before: int, after: int, place: Any, seconds: float) -> Rewrite:
+        if (rule := self._rules.get(id(place))) is None:
+            file, line = place
+            name = self._place(file, line)
+            text = self._texts.get((file, line)) or None
+            rule = self._rules[id(place)] = self._run.rule(name, file=file, line=line, text=text)
+        # A rule that raised is recorded with a time of integer 0.
+        dur_ns = round(seconds * 1e9) if isinstance(seconds, float) else None
+        return Rewrite(rule, self._graph.id(before), self._graph.id(after), dur_ns)
+
+    def _changed(self, steps: list[Step], n: int) -> bool:
+        if steps[n].name not in _WRAPPERS:
+            return bool(steps[n].tracked.matches)
+        for inner in range(n + 1, len(steps)):
+            if steps[inner].tracked.depth <= steps[n].tracked.depth:
+                break
+            if steps[inner].tracked.depth == steps[n].tracked.depth + 1 and self._changed(steps, inner):
+                return True
+        return False
+
+    def _place(self, file: Any, line: Any) -> str:
+        """`uop/symbolic.py:57`: the same wherever tinygrad is installed."""
+        key = expect(file, str), expect(line, int)
+        if key not in self._places:
+            self._places[key] = file.replace("\\", "/").rpartition("/tinygrad/")[2] + f":{line}"
+        return self._places[key]
+
+
+def _own_steps(group: Group) -> int:
+    """How many passes made the kernel. Passes that run outside any compilation are filed after them."""
+    if not (last := group.step("View Program") or group.step(RENDER)):
+        return len(group.steps)
+    later = range(group.steps.index(last) + 1, len(group.steps))
+    return next((n for n in later if group.steps[n].tracked.depth <= last.tracked.depth), len(group.steps))
+
+
+def _times(span: Span | None) -> tuple[int | None, int | None]:
+    return (span.start_ns, span.end_ns - span.start_ns) if span and span.end_ns is not None else (None, None)
+
+
+def _stack(frames: Any) -> str | None:
+    lines = [
+        f"{expect(file, str)}:{expect(line, int)}\t{expect(function, str)}\t{expect(code, str)}"
+        for file, line, function, code in (frames or ())[:_DEEPEST_FRAME]
+    ]
+    return "\n".join(lines) or None

@@ -1,0 +1,130 @@
+"""Runs inside the user's interpreter, so it uses the standard library only.
+
+`tracedb record` puts this folder on PYTHONPATH. The hook then gives each process a capture folder of its own, keeps
+tinygrad's viewer from starting, and saves what the capture lacks: enum tables, settings and the rules' text.
+Run as a script, it prints the enum tables of the interpreter's tinygrad.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CHATTER = ("rewrote ", "saved viz files")
+
+
+def _describe() -> dict[str, Any]:
+    import enum
+
+    enums: dict[str, dict[int, str]] = {}
+    for name, module in list(sys.modules.items()):
+        if name.startswith("tinygrad.") and ".autogen" not in name:
+            for value in list(vars(module).values()):
+                if isinstance(value, enum.EnumMeta) and value.__module__ == name:
+                    members: Any = value
+                    enums.setdefault(value.__name__, {m.value: m.name for m in members if isinstance(m.value, int)})
+    return {"tracedb_tinygrad": 1, "enums": enums}
+
+
+def _save_description(folder: str) -> None:
+    import json
+    import linecache
+
+    groups = getattr(sys.modules.get("tinygrad.uop.ops"), "tracked_ctxs", [])
+    places = {match[2] for group in groups for step in group for match in step.matches}
+    variables = getattr(getattr(sys.modules["tinygrad.helpers"], "ContextVar", None), "_cache", {})
+    description = _describe()
+    description["pid"] = os.getpid()
+    description["rules"] = [[file, line, linecache.getline(file, line).strip()] for file, line in places]
+    description["settings"] = {key: value for key, value in _environment.items() if key in variables}
+    with open(os.path.join(folder, "tinygrad.json"), "w") as output:
+        json.dump(description, output)
+
+
+def _patch_helpers(helpers: Any) -> None:
+    _environment.update(os.environ)
+    original = helpers.temp
+    folders: dict[int, str] = {}
+
+    def temp(name: str, *args: Any, **kwargs: Any) -> Any:
+        if name not in ("profile.pkl", "rewrites.pkl"):
+            return original(name, *args, **kwargs)
+        if os.getpid() not in folders:
+            import tempfile
+
+            folders[os.getpid()] = tempfile.mkdtemp(prefix="process-", dir=_CAPTURE)
+        return os.path.join(folders[os.getpid()], name)
+
+    def finish() -> None:
+        if os.getpid() in folders:
+            _save_description(folders[os.getpid()])
+
+    helpers.temp = temp
+    # Registered before tinygrad's own handlers, so it runs after they have written the pickles.
+    atexit.register(finish)
+
+
+def _patch_ops(ops: Any) -> None:
+    def quieter(*args: Any, **kwargs: Any) -> None:
+        # These lines point at files that are about to be deleted, and are not the program's output.
+        if not (args and str(args[0]).startswith(_CHATTER)):
+            print(*args, **kwargs)
+
+    ops.print = quieter
+    # VIZ is negative, which already means "no viewer", unless the program sets it for itself.
+    if hasattr(ops, "launch_viz"):
+        ops.launch_viz = lambda *args, **kwargs: None
+
+
+class _Patcher:
+    """An import finder that lets Python load a module, and then patches it."""
+
+    def __init__(self) -> None:
+        self.patches = {"tinygrad.helpers": _patch_helpers, "tinygrad.uop.ops": _patch_ops}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if (patch := self.patches.get(name)) is None:
+            return None
+        from importlib.machinery import PathFinder
+
+        spec: Any = PathFinder.find_spec(name, path)
+        if spec is None or not hasattr(spec.loader, "path"):
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_patch(module: Any) -> None:
+            load(module)
+            patch(module)
+
+        spec.loader.exec_module = load_and_patch
+        return spec
+
+
+def _run_the_shadowed_sitecustomize() -> None:
+    from importlib.machinery import PathFinder
+    from importlib.util import module_from_spec
+
+    here = os.path.dirname(os.path.abspath(__file__))
+    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if os.path.abspath(entry) != here])
+    if spec and spec.loader:
+        sys.modules["sitecustomize"] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["sitecustomize"])
+
+
+_CAPTURE = os.environ.get("TRACEDB_CAPTURE")
+_environment: dict[str, str] = {}
+
+if __name__ == "__main__":
+    import json
+
+    import tinygrad  # noqa: F401
+
+    print(json.dumps(_describe()))
+elif _CAPTURE:
+    sys.meta_path.insert(0, _Patcher())
+    _run_the_shadowed_sitecustomize()

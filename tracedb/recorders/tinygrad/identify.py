@@ -1,0 +1,175 @@
+"""Deciding which kernel each launch ran. Different kernels share a name, so a name is the last resort."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from tracedb.recorders.pickles import expect, kind
+from tracedb.recorders.tinygrad.graph import Graph
+from tracedb.recorders.tinygrad.groups import Group
+from tracedb.recorders.tinygrad.profile import Profile, Program
+from tracedb.recorders.tinygrad.programs import Kernel, Programs, symbol_of
+from tracedb.recorders.tinygrad.work import Execution
+
+
+class Plan(NamedTuple):
+    """Compiled calls in the order that tinygrad is about to run them. A JIT's plan runs again and again."""
+
+    ready_ns: int
+    kernels: list[Kernel]
+    replayed: bool
+
+
+def read_plans(groups: list[Group], graph: Graph, programs: Programs) -> list[Plan]:
+    plans = []
+    for group in groups:
+        for step in group.steps:
+            if step.name == "optimize local size" and step.span:
+                bodies = [body for call in graph.sources(step.tracked.sink) for body in graph.sources(call)[:1]]
+                nodes = [graph.id(body) for body in bodies if kind(graph.arg(body)) == "ProgramInfo"]
+                if nodes and all(node in programs.by_node for node in nodes):
+                    inside = group.span is not None and step.span.start_ns < (group.span.end_ns or 0)
+                    replayed = inside and group.name.startswith("JIT ")
+                    plans.append(Plan(step.span.start_ns, [programs.by_node[node] for node in nodes], replayed))
+    return sorted(plans, key=lambda plan: plan.ready_ns)
+
+
+def attach_counter_events(profile: Profile, executions: list[Execution]) -> dict[Execution, list[Any]]:
+    """The PMC, SQTT and PMA events of each launch. A launch that only they bear witness to is left out."""
+    tagged = {(program.device, program.tag): program.symbol for program in profile.programs}
+    events: defaultdict[tuple[str, str | None], defaultdict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    repeats: defaultdict[tuple[Any, ...], int] = defaultdict(int)
+    for event in profile.counter_events:
+        device = expect(event.device, str)
+        symbol = symbol_of(event.kern) if isinstance(event.kern, str) else tagged.get((device, expect(event.kern, int)))
+        # Old files have no exec_tag. There, an event that repeats belongs to the next launch: -1, -2 and so on.
+        repeats[place := (device, symbol, kind(event), expect(getattr(event, "se", 0), int))] += 1
+        events[device, symbol][expect(getattr(event, "exec_tag", -repeats[place]), int)].append(event)
+
+    on_device: defaultdict[str, list[Execution]] = defaultdict(list)
+    of_symbol: defaultdict[tuple[str, str | None], list[Execution]] = defaultdict(list)
+    for execution in executions:
+        if not execution.in_graph:  # graph replays are not counted or traced
+            on_device[execution.device].append(execution)
+            of_symbol[execution.device, execution.symbol].append(execution)
+
+    attached: dict[Execution, list[Any]] = {}
+    for (device, symbol), by_tag in events.items():
+        tags, launches = sorted(by_tag, key=abs), of_symbol[device, symbol]
+        if len(tags) == len(launches):
+            attached.update((execution, by_tag[tag]) for tag, execution in zip(tags, launches, strict=True))
+            continue
+        # Only some launches were counted. exec_tag numbers a device's launches from 1.
+        for tag in tags:
+            numbered = on_device[device][tag - 1 : tag] if tag > 0 else []
+            if numbered and numbered[0].symbol == symbol:
+                attached[numbered[0]] = by_tag[tag]
+            else:
+                profile.skipped["counter and trace events of launches that were not recorded"] += len(by_tag[tag])
+    return attached
+
+
+def identify(
+    profile: Profile,
+    executions: list[Execution],
+    compiled: list[Kernel],
+    plans: list[Plan],
+    counter_events: dict[Execution, list[Any]],
+) -> dict[Execution, Kernel]:
+    by_key = {kernel.profile_key: kernel for kernel in compiled if kernel.profile_key}
+    by_symbol: defaultdict[str, list[Kernel]] = defaultdict(list)
+    for kernel in compiled:
+        by_symbol[symbol_of(kernel.name)].append(kernel)
+    loaded = _LoadedPrograms(profile.programs)
+    names = {execution.symbol: execution.call.name for execution in executions if execution.call}
+    planned = _follow_plans([execution for execution in executions if execution.span is None], plans)
+    uncompiled: dict[tuple[str, bytes | None], Kernel] = {}
+
+    kernels = {}
+    for execution in executions:
+        key = execution.span.profile_key if execution.span else None
+        binary = loaded.binary(execution, key, counter_events.get(execution, []))
+        candidates = by_symbol[execution.symbol]
+        if key and by_key:
+            candidates = [by_key[key]] if key in by_key else _with_binary(candidates, binary, exactly=True)
+        elif execution in planned:
+            candidates = [planned[execution]]
+        elif len(candidates) > 1:
+            candidates = _with_binary(candidates, binary, exactly=False)
+            if execution.call:
+                candidates = [kernel for kernel in candidates if kernel.signature == execution.call.signature]
+        if len(candidates) == 1:
+            kernel = candidates[0]
+        else:
+            if by_symbol[execution.symbol]:
+                profile.skipped["links from a launch to its compilation, where several kernels have its name"] += 1
+            name = names.get(execution.symbol) or (execution.span.name if execution.span else execution.symbol)
+            identity = execution.symbol, key or binary
+            kernel = uncompiled.get(identity) or uncompiled.setdefault(identity, Kernel(name, profile_key=key))
+        kernel.binary = kernel.binary or binary
+        kernels[execution] = kernel
+    return kernels
+
+
+def _with_binary(kernels: list[Kernel], binary: bytes | None, *, exactly: bool) -> list[Kernel]:
+    same = [kernel for kernel in kernels if binary and kernel.binary == binary]
+    return same if same or exactly else kernels
+
+
+class _LoadedPrograms:
+    def __init__(self, programs: list[Program]) -> None:
+        self._by_key = {program.profile_key: program.binary for program in programs if program.profile_key}
+        self._by_tag = {(program.device, program.tag): program.binary for program in programs}
+        self._by_symbol: defaultdict[tuple[str, str], set[bytes | None]] = defaultdict(set)
+        for program in programs:
+            self._by_symbol[program.device, program.symbol].add(program.binary)
+
+    def binary(self, execution: Execution, key: bytes | None, counter_events: list[Any]) -> bytes | None:
+        if key and key in self._by_key:
+            return self._by_key[key]
+        if counter_events and isinstance(tag := counter_events[0].kern, int):
+            return self._by_tag[execution.device, tag]
+        binaries = self._by_symbol.get((execution.device, execution.symbol), ())
+        return next(iter(binaries)) if len(binaries) == 1 else None
+
+
+def _follow_plans(executions: list[Execution], plans: list[Plan]) -> dict[Execution, Kernel]:
+    """Place launches that have only an `exec` point, by finding the plan that their sequence spells."""
+    placed: dict[Execution, Kernel] = {}
+    replayed: list[Plan] = []
+    position = upcoming = 0
+    while position < len(executions):
+        fresh: list[Plan] = []
+        while upcoming < len(plans) and plans[upcoming].ready_ns <= executions[position].start_ns:
+            fresh = [plans[upcoming]]
+            replayed += fresh if plans[upcoming].replayed else []
+            upcoming += 1
+        readings = _readings(executions, position, fresh) or _readings(executions, position, replayed)
+        longest = max(readings, key=len, default=[])
+        # Where several JITs fit, only what they agree on is certain.
+        for offset, kernel in enumerate(longest):
+            if all(reading[offset] is kernel for reading in readings if offset < len(reading)):
+                placed[executions[position + offset]] = kernel
+        position += len(longest) or 1
+    return placed
+
+
+def _readings(executions: list[Execution], start: int, plans: list[Plan]) -> list[list[Kernel]]:
+    """For each plan that the launches from `start` follow, the kernel of each of those launches."""
+
+    def runs(position: int, kernel: Kernel) -> bool:
+        call = executions[position].call if position < len(executions) else None
+        return call is not None and (call.name, call.signature) == (kernel.name, kernel.signature)
+
+    readings = []
+    for plan in plans:
+        reading: list[Kernel] = []
+        for kernel in plan.kernels:
+            # A call on sharded buffers has an exec point for each device, all with one time.
+            first = start + len(reading)
+            while runs(at := start + len(reading), kernel) and executions[at].start_ns == executions[first].start_ns:
+                reading.append(kernel)
+            if start + len(reading) == first:
+                break
+        else:
+            readings.append(reading)
+    return readings

@@ -1,0 +1,112 @@
+"""The calls of each schedule, and the kernels that they became."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracedb.ir.graph import sources_first
+from tracedb.recorders.pickles import kind
+from tracedb.recorders.tinygrad.graph import Graph
+from tracedb.recorders.tinygrad.groups import Group
+from tracedb.recorders.tinygrad.programs import Kernel, Programs, ast_of
+from tracedb.store.rows import NodeId
+
+_NAME = re.compile(r"Schedule (\d{1,15}) Kernels? n\d+")
+_CATEGORIES = {"COPY": "copy", "BUFFER_VIEW": "view"}
+
+
+class Schedule(NamedTuple):
+    group: Group
+    size: int  # as tinygrad counts it
+    calls: list[tuple[Kernel | None, str]] | None  # None where the capture does not show them
+
+
+def read_schedules(groups: list[Group], graph: Graph, programs: Programs) -> Iterator[Schedule]:
+    starts = [(n, int(named[1])) for n, group in enumerate(groups) if (named := _NAME.fullmatch(group.name))]
+    compiled: defaultdict[tuple[NodeId, ...], list[tuple[int, Kernel]]] = defaultdict(list)
+    for n, group in enumerate(groups):
+        if group in programs.by_group and (ast := ast_of(group)) is not None:
+            compiled[graph.body(ast)].append((n, programs.by_group[group]))
+
+    def call(body: int | None, after: int, before: int) -> tuple[Kernel | None, str]:
+        if body is None:
+            return None, "unknown"
+        if kind(graph.arg(body)) not in ("KernelInfo", "ProgramInfo") and graph.op(body) not in ("SINK", "PROGRAM"):
+            return None, _CATEGORIES.get(graph.op(body), "other")
+        # An AST that was compiled several ways means the one that followed this schedule, or else the only earlier one.
+        versions = compiled[graph.body(body)]
+        following = {kernel for n, kernel in versions if after < n < before}
+        kernels = following or {kernel for n, kernel in versions if n < after} or {kernel for _, kernel in versions}
+        if len(kernels) > 1:  # a search's candidate can have the AST that the search began with
+            kernels = {kernel for kernel in kernels if kernel.name != "test"}
+        return (kernels.pop() if len(kernels) == 1 else None), "kernel"
+
+    known: dict[NodeId, list[int | None]] = {}
+    for (n, size), (end, _) in zip(starts, [*starts[1:], (len(groups), 0)], strict=False):
+        bodies = _bodies(groups[n], graph)
+        if bodies is None:
+            bodies = _bodies_before_linear(groups[n], graph, known)
+        # While a JIT captures, tinygrad hands it the calls and counts none.
+        listed = bodies is not None and size in (0, len(bodies))
+        yield Schedule(groups[n], size, [call(body, n, end) for body in bodies or ()] if listed else None)
+
+
+def _bodies(group: Group, graph: Graph) -> list[int | None] | None:
+    """From 0.13 on, a schedule is a LINEAR of calls, each with its body as the first source."""
+
+    def is_linear(node: int) -> bool:
+        if kind(graph.arg(node)) == "CallInfo":
+            return False
+        return all(kind(graph.arg(source)) == "CallInfo" for source in graph.sources(node))
+
+    if not (resolve := group.step("resolve linear call")):
+        return None
+    copies = group.step("create COPY kernels for SDMA")
+    results = [copies.tracked.sink] if copies else [resolve.tracked.sink, *(m[1] for m in resolve.tracked.matches)]
+    if (linear := next(filter(is_linear, reversed(results)), None)) is None:
+        return None
+    calls = list(graph.sources(linear))
+    for before, after, *_ in copies.tracked.matches if copies else ():
+        calls = [after if graph.id(call) == graph.id(before) else call for call in calls]
+    return [graph.sources(call)[0] for call in calls]
+
+
+def _bodies_before_linear(group: Group, graph: Graph, known: dict[NodeId, list[int | None]]) -> list[int | None] | None:
+    """0.12 records only each call's buffers in order, beside a graph that holds the calls in none."""
+    step = group.step("unrewrite combined")
+    if not step or graph.op(step.tracked.sink) != "SINK":
+        return None
+    root = step.tracked.sink
+    if graph.id(root) not in known:
+        tensors, order = graph.sources(root)
+        by_buffers: defaultdict[tuple[object, ...], dict[NodeId, int]] = defaultdict(dict)
+        for node in sources_first(tensors, graph.sources):
+            if graph.op(node) == "KERNEL":
+                body, *arguments = graph.sources(node)
+                by_buffers[_buffers(graph, arguments)][graph.id(body)] = body
+        bodies: list[int | None] = []
+        for call in graph.sources(order):
+            candidates = list(by_buffers[_buffers(graph, list(graph.sources(call)))].values())
+            bodies += [candidates[0] if len(candidates) == 1 else None] * _devices(graph, graph.sources(call)[0])
+        known[graph.id(root)] = bodies
+    return known[graph.id(root)]
+
+
+def _buffers(graph: Graph, arguments: list[int]) -> tuple[object, ...]:
+    def identity(node: int) -> tuple[object, ...]:
+        shard = None
+        while graph.op(node) != "BUFFER" and graph.sources(node):
+            shard = graph.renderer.text(graph.arg(node)) if graph.op(node) == "MSELECT" else shard
+            node = graph.sources(node)[0]
+        return graph.id(node), shard
+
+    return tuple(identity(node) for node in arguments if graph.op(node) != "BIND")
+
+
+def _devices(graph: Graph, buffer: int) -> int:
+    """A call on a sharded buffer counts once for each device."""
+    if graph.op(buffer) == "MSTACK":
+        return len(graph.sources(buffer))
+    device = graph.arg(graph.sources(buffer)[1]) if graph.op(buffer) == "BUFFER" else None
+    return len(device) if isinstance(device, tuple) else 1

@@ -1,0 +1,90 @@
+"""Writing a profile: devices, launches, copies, host spans, markers, memory and counters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tracedb.recorders.pickles import expect, kind
+from tracedb.recorders.tinygrad.profile import Profile, counter_samples
+from tracedb.recorders.tinygrad.programs import Kernel
+from tracedb.recorders.tinygrad.work import Execution, copies
+from tracedb.store.recorder import Recorder
+from tracedb.store.rows import Estimates, Event, KernelId, Launch, LaunchId, Timing
+
+
+def write_devices(run: Recorder, profiles: list[Profile]) -> None:
+    """Describe the devices that did something. tinygrad announces CPU even when it is idle."""
+    counted = {expect(event.device, str) for profile in profiles for event in profile.counter_events}
+    for profile in profiles:
+        spans = [*profile.spans, *(span for entries in profile.graphs for span in entries)]
+        for name in sorted({item.device for items in (spans, profile.execs, profile.buffers) for item in items}):
+            timing: Timing = "measured under counters" if name in counted else "measured"
+            properties = profile.properties.get(name, {})
+            device = run.device(name, timing="emulated" if _backend(name) == "NULL" else timing, arch=_arch(properties))
+            for key, value in properties.items():
+                if isinstance(key, str) and isinstance(value, int | float | str):
+                    run.fact(key, str(value), device)
+
+
+def write_launches(
+    run: Recorder,
+    kernels: Mapping[Execution, Kernel],
+    kernel_ids: Mapping[Kernel, KernelId],
+    counter_events: Mapping[Execution, list[Any]],
+) -> None:
+    symbolic = {kernel for kernel in kernel_ids if kernel.symbolic}
+    launches = []
+    for execution, kernel in kernels.items():
+        estimates = kernel.estimates(execution.variables) if kernel in symbolic else Estimates()
+        end_ns, stream = (execution.span.end_ns, execution.span.stream) if execution.span else (None, None)
+        launches.append(Launch(kernel_ids[kernel], execution.device, execution.start_ns, end_ns, stream, estimates))
+    for execution, launch in zip(kernels, run.launches(launches), strict=True):
+        for event in counter_events.get(execution, ()):
+            _write_counter_event(run, launch, event)
+
+
+def write_host_and_memory(run: Recorder, profile: Profile, process: str | None) -> None:
+    """`process` tells this profile's host spans from those of the run's other processes."""
+    run.events(copies(profile))
+    host = (span for span in profile.spans if profile.is_host(span))
+    run.events(Event(span.name, span.device, span.start_ns, span.end_ns, "host", process) for span in host)
+    for name, at_ns in profile.markers:
+        run.marker(name, at_ns)
+    # A process's memory is freed when it exits, which matters once another follows it.
+    exit_ns = _last_moment(profile) if process else None
+    for buffer in profile.buffers:
+        free_ns = exit_ns if buffer.free_ns is None else buffer.free_ns
+        space = "disk" if _backend(buffer.device) == "DISK" else "global"
+        name = f"buffer {buffer.key}"
+        run.allocation(buffer.device, buffer.size_bytes, buffer.alloc_ns, free_ns, space=space, name=name, dtype=buffer.dtype)
+
+
+def _write_counter_event(run: Recorder, launch: LaunchId, event: Any) -> None:
+    if kind(event) == "ProfileSQTTEvent":
+        traced = bool(getattr(event, "itrace", False))
+        run.raw_trace(launch, "sqtt", expect(event.blob, bytes), se=expect(event.se, int), instructions=traced)
+    elif kind(event) == "ProfilePMAEvent":
+        run.raw_trace(launch, "pma", expect(event.blob, bytes))
+    else:
+        try:
+            counters = dict(counter_samples(event))
+        except ValueError:
+            run.skip("PMC events whose data does not fit their counters")
+            return
+        for name, samples in counters.items():
+            run.samples(launch, name, samples)
+
+
+def _last_moment(profile: Profile) -> int:
+    ends = [span.end_ns or span.start_ns for entries in (profile.spans, *profile.graphs) for span in entries]
+    # One past the last allocation, so that it was live for some time.
+    return max(ends + [buffer.free_ns or buffer.alloc_ns + 1 for buffer in profile.buffers], default=0)
+
+
+def _backend(device: str) -> str:
+    return device.partition(":")[0]
+
+
+def _arch(properties: dict[str, Any]) -> str | None:
+    if isinstance(version := properties.get("gfx_target_version"), int):
+        return f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+    return None
