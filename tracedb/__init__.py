@@ -1,0 +1,48 @@
+"""A SQLite trace database for ML compilers and accelerator kernels."""
+
+from typing import TYPE_CHECKING, Any
+
+from tracedb.database import Database, PathLike
+from tracedb.errors import NoMatchError, SQLError, TraceDBError
+from tracedb.query.result import Result
+from tracedb.store.rows import Call, Estimates, Event, Head, Launch, Packet, Recorded, Rewrite, Sample, Stored
+from tracedb.store.runs import Run
+
+__all__ = [
+    "Call",
+    "Database",
+    "Estimates",
+    "Event",
+    "Head",
+    "Launch",
+    "NoMatchError",
+    "Packet",
+    "Recorded",
+    "Recorder",
+    "Result",
+    "Rewrite",
+    "Run",
+    "SQLError",
+    "Sample",
+    "Stored",
+    "TraceDBError",
+    "open",
+]
+
+
+def open(path: PathLike | None = None, *, views: PathLike | None = None) -> Database:
+    """The database at `path`, else at $TRACEDB_DB, else ./trace.db. `views` is a folder of your own .sql files."""
+    return Database(path, views=views)
+
+
+if TYPE_CHECKING:
+    from tracedb.store.recorder import Recorder
+else:
+
+    def __getattr__(name: str) -> Any:
+        # Recorder brings SQLAlchemy with it, which costs more than a whole query may.
+        if name == "Recorder":
+            from tracedb.store.recorder import Recorder
+
+            return Recorder
+        raise AttributeError(f"module 'tracedb' has no attribute {name!r}")

@@ -36,12 +36,12 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def nearest(wanted: str, names: Iterable[str]) -> list[str]:
+def nearest(wanted: str, names: Iterable[str], likeness: float = 0.5) -> list[str]:
     """Up to three of the names that are spelled like the wanted one, closest first."""
     import difflib
 
     by_lower = {name.lower(): name for name in names}
-    return [by_lower[name] for name in difflib.get_close_matches(wanted.lower(), by_lower, n=3, cutoff=0.5)]
+    return [by_lower[name] for name in difflib.get_close_matches(wanted.lower(), by_lower, n=3, cutoff=likeness)]
 
 
 def suggestion(wanted: str, names: Sequence[str]) -> str:

@@ -1,16 +1,18 @@
 """Turning files into one run."""
 
 import gc
+import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from tracedb.errors import TraceDBError
 from tracedb.recorders import tinygrad
 from tracedb.recorders.options import Options
 from tracedb.recorders.pickles import is_pickle
-from tracedb.recorders.source import Source, combined_digest, find_sources
+from tracedb.recorders.source import Source, combined_digest, find_sources, stem
+from tracedb.recorders.tinygrad.capture import latest_capture
 from tracedb.store.publish import RunFacts, check_destination
 from tracedb.store.recorder import Recorder
 from tracedb.store.rows import Stored
@@ -20,7 +22,13 @@ RECORDERS = (tinygrad,)
 _READABLE = "tracedb reads tinygrad's profile.pkl and rewrites.pkl"
 
 
-def ingest(database: Path, paths: Sequence[Path], facts: RunFacts, options: Options) -> Stored:
+def ingest(database: Path, paths: Sequence[Path], options: Options, *, name: str | None, replace: bool) -> Stored:
+    paths = paths or latest_capture()
+    source = shlex.join(os.path.abspath(path) for path in paths)
+    return store_files(database, paths, RunFacts(name, stem(paths[0]), source=source, replace=replace), options)
+
+
+def store_files(database: Path, paths: Sequence[Path], facts: RunFacts, options: Options) -> Stored:
     sources = find_sources(paths)
     claimed = {recorder: found for recorder in RECORDERS if (found := list(filter(recorder.recognises, sources)))}
     recognised = [source for found in claimed.values() for source in found]
@@ -30,7 +38,8 @@ def ingest(database: Path, paths: Sequence[Path], facts: RunFacts, options: Opti
     if not recognised:
         raise TraceDBError(f"there is no trace in {', '.join(map(str, paths))}; {_READABLE}.")
 
-    facts = replace(facts, digest=combined_digest(recognised), recorder="+".join(found.NAME for found in claimed))
+    facts.digest = combined_digest(recognised)
+    facts.recorder = "+".join(recorder.NAME for recorder in claimed)
     twin = check_destination(database, facts)
     if twin and not facts.replace:
         return Stored(twin, "duplicate", {}, {}, [])

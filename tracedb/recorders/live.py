@@ -9,21 +9,13 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from tracedb.errors import TraceDBError
-from tracedb.recorders.ingest import ingest
+from tracedb.recorders.ingest import store_files
 from tracedb.recorders.options import Options
 from tracedb.recorders.tinygrad import capture
 from tracedb.store.publish import RunFacts, check_destination
-from tracedb.store.rows import Stored
-
-
-class Recorded(NamedTuple):
-    """A recorded program's exit status, and its run. `stored` is None where it left no capture."""
-
-    exit_status: int
-    stored: Stored | None
+from tracedb.store.rows import Recorded
 
 
 def record(database: Path, command: Sequence[str], name: str | None, options: Options) -> Recorded:
@@ -46,7 +38,7 @@ def record(database: Path, command: Sequence[str], name: str | None, options: Op
         # The program may have run for hours, so its capture outlives a failure to store it.
         keep = True
         try:
-            stored = ingest(database, paths, facts, options)
+            stored = store_files(database, paths, facts, options)
         except TraceDBError as error:
             failure = TraceDBError(f"{error} The capture is kept in {folder}.")
             failure.exit_status = facts.exit_status or failure.exit_status

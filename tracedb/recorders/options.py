@@ -1,14 +1,9 @@
-"""What a user can tell the recorders, beyond the files."""
+"""What a caller can tell the recorders, beyond the files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-def _silent(stage: str) -> None:
-    pass
-
-
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
+    progress: Callable[[str], None]
     tinygrad_python: str | None = None
-    progress: Callable[[str], None] = _silent

@@ -51,7 +51,7 @@ def publish(staging: Staging, path: Path, facts: RunFacts) -> tuple[Run, Literal
     first_ns, last_ns = staging.time_span()
     dur_ns = None if first_ns is None or last_ns is None else last_ns - first_ns
     if dur_ns is not None and dur_ns >= 2**63:
-        raise TraceDBError("the run's times lie centuries apart, so they are not on one clock. Nothing was stored.")
+        raise TraceDBError("the run's times lie centuries apart, so they are not on one clock.")
     file.prepare_for_writing(path)
     with file.explained(path):
         # Staged tables have names of their own, so plain table names now mean the attached file's.

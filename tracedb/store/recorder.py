@@ -360,7 +360,7 @@ class Recorder:
         """Add one counter of a launch, for every hardware instance. Their sum is the launch's value."""
         counter_id = self._once(schema.counter, name=plain_name(counter))
         if (launch, counter_id) in self._counted:
-            raise TraceDBError(f"counter {counter} was given twice for one launch. Nothing was stored.")
+            raise TraceDBError(f"counter {counter} was given twice for one launch.")
         self._counted.add((launch, counter_id))
         rows = [
             (launch, counter_id, seq, self._exact(value), *map(_integer, (xcc, inst, se, sa, wgp)))

@@ -102,3 +102,10 @@ class Stored(NamedTuple):
     counts: dict[str, int]
     skipped: dict[str, int]
     warnings: list[str]
+
+
+class Recorded(NamedTuple):
+    """A recorded program's exit status, and its run. `stored` is None where it left no capture."""
+
+    exit_status: int
+    stored: Stored | None

@@ -109,7 +109,7 @@ class Staging:
                 statement = f"INSERT INTO new_{table.name} ({names}) VALUES {', '.join([slots] * len(batch))}"
                 self.connection.execute(statement, list(chain.from_iterable(batch)))
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, UnicodeError) as error:
-            raise TraceDBError(f"a value does not fit the {table.name} table ({error}). Nothing was stored.") from error
+            raise TraceDBError(f"a value does not fit the {table.name} table ({error}).") from error
         except sqlite3.OperationalError as error:
             raise TraceDBError(f"the temporary folder cannot hold the run ({error}). Set TMPDIR to another.") from error
         rows.clear()

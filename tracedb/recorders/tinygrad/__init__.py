@@ -21,15 +21,13 @@ from tracedb.store.recorder import Recorder
 from tracedb.store.rows import KernelId
 
 NAME = "tinygrad"
+_TELLTALE_CLASSES = (b"Profile", b"RewriteTrace")
 
 
 def recognises(source: Source) -> bool:
     if source.head.startswith(MAGIC):
         return True
     return is_pickle(source) and b"tinygrad." in source.head and any(n in source.head for n in _TELLTALE_CLASSES)
-
-
-_TELLTALE_CLASSES = (b"Profile", b"RewriteTrace")
 
 
 def record(sources: Sequence[Source], run: Recorder, options: Options) -> None:

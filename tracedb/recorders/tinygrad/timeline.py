@@ -55,7 +55,9 @@ def write_host_and_memory(run: Recorder, profile: Profile, process: str | None) 
         free_ns = exit_ns if buffer.free_ns is None else buffer.free_ns
         space = "disk" if _backend(buffer.device) == "DISK" else "global"
         name = f"buffer {buffer.key}"
-        run.allocation(buffer.device, buffer.size_bytes, buffer.alloc_ns, free_ns, space=space, name=name, dtype=buffer.dtype)
+        run.allocation(
+            buffer.device, buffer.size_bytes, buffer.alloc_ns, free_ns, space=space, name=name, dtype=buffer.dtype
+        )
 
 
 def _write_counter_event(run: Recorder, launch: LaunchId, event: Any) -> None:

@@ -1,0 +1,28 @@
+-- Which passes ran, and what did each do?
+--
+-- @needs: pass
+-- @order: compilation_id, seq
+-- @show: compilation, seq, depth, pass, changed, rewrites, dur_ns, afterwards?
+--
+-- run:            the run's name
+-- run_id:         the run's id
+-- pass_id:        the id of this run of the pass
+-- compilation_id: the compilation's id
+-- compilation:    the compilation's name
+-- kernel_id:      the kernel that the compilation made, if any
+-- schedule_id:    the schedule that it made, if any
+-- seq:            its position in the compilation, from 0
+-- depth:          how many passes it ran inside
+-- pass:           the pass's name
+-- changed:        1 where it changed the IR, else 0
+-- rewrites:       its own rule matches, without those of nested passes
+-- start_ns:       when it began, in ns from the run's first event
+-- dur_ns:         how long it took, in ns; NULL where it was not timed
+-- self_ns:        that time less the passes and compilations nested in it, in ns; safe to sum
+-- location:       the file and line that ran it
+-- afterwards:     1 where the pass ran after its compilation had ended, though the compiler files it there
+SELECT r.name AS run, c.run_id, p.id AS pass_id, p.compilation_id, c.name AS compilation, c.kernel_id, c.schedule_id,
+       p.seq, p.depth, p.name AS pass, p.changed, p.rewrites, p.start_ns, p.dur_ns, p.self_ns, p.location, p.afterwards
+FROM compilation c
+JOIN run r ON r.id = c.run_id
+JOIN pass p ON p.compilation_id = c.id

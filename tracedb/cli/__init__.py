@@ -1,0 +1,53 @@
+"""The command line. Each command parses, calls `Database` and prints."""
+
+import os
+import sys
+
+import typer
+
+from tracedb.cli import ingest, query, record, rename, rm, runs, schema, sql
+from tracedb.cli.terminal import report_error
+from tracedb.errors import TraceDBError
+
+app = typer.Typer(
+    help="A trace database for ML compilers and accelerator kernels.\n\n"
+    '\b\nExample: tracedb record -- python train.py\n         tracedb query "top kernels"',
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(ingest.ingest)
+app.command(context_settings={"allow_interspersed_args": False})(record.record)
+for _command in (query.query, sql.sql, runs.runs, rename.rename, rm.rm, schema.schema):
+    app.command()(_command)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tracedb {version('tracedb')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: bool = typer.Option(False, "--version", callback=_version, is_eager=True, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(query.with_lone_marker_padded(sys.argv[1:]), prog_name="tracedb")
+    except TraceDBError as error:
+        report_error(error)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        report_error(TraceDBError(f"{error.filename or 'the output'} cannot be used: {error.strerror or error}."))
+        os._exit(2)  # a normal exit would try the failed output again

@@ -1,0 +1,55 @@
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from tracedb.cli.options import DatabaseOption, Format, FormatOption, JsonOption, ViewsOption
+from tracedb.cli.terminal import note, print_rows, warn
+from tracedb.database import Database
+from tracedb.errors import NoMatchError
+
+_NO_MARKER = "\0"  # cannot occur in a real argument
+
+
+def query(
+    phrase: Annotated[list[str] | None, Argument(help="[NAME] TOPIC [QUALIFIER...], a view, or a .sql file.")] = None,
+    run: Annotated[
+        str | None, Option("--run", metavar="RUN", help="A run, or all. Default: the newest that matches.")
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None, Option(metavar="A [B]", help="Only what starts from marker A until the next B.")
+    ] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Only the first N rows; 0 for all.")] = None,
+    list_topics: Annotated[bool, Option("--list", help="List the phrases and saved views.")] = False,
+    format: FormatOption = Format.TABLE,
+    json: JsonOption = False,
+    views: ViewsOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Answer a phrase, or run a saved view.
+
+    Example: tracedb query "gemm PMC"
+    """
+    markers = [marker for marker in between or () if marker != _NO_MARKER]
+    with Database(db, views=views) as database:
+        for problem in database.catalogue.problems:
+            warn(problem)
+        if list_topics:
+            print_rows(database.questions(), format, json)
+            return
+        result = database.query(
+            " ".join(phrase or (["timeline"] if markers else [])), run=run, between=markers, top=top
+        )
+    print_rows(result, format, json, clip=top is None)
+    if not result:
+        note("No rows match.")
+        raise Exit(NoMatchError.exit_status)
+
+
+def with_lone_marker_padded(arguments: list[str]) -> list[str]:
+    """`--between` takes one value or two, which the parser cannot express."""
+    if arguments[:1] != ["query"] or "--between" not in arguments[:-1]:
+        return arguments
+    second = arguments.index("--between") + 2
+    if second < len(arguments) and not arguments[second].startswith("--"):
+        return arguments
+    return [*arguments[:second], _NO_MARKER, *arguments[second:]]

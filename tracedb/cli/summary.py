@@ -1,0 +1,40 @@
+"""What `ingest` and `record` say when they are done."""
+
+import shlex
+from pathlib import Path
+
+from tracedb.cli.terminal import note, warn
+from tracedb.store.rows import Stored
+from tracedb.text import plural
+
+_NOUNS = {
+    "launch": "launch",
+    "kernel": "kernel",
+    "event": "event",
+    "marker": "marker",
+    "schedule": "schedule",
+    "pass": "pass",
+    "rewrite": "rewrite",
+    "ir_node": "IR node",
+    "allocation": "allocation",
+    "counter_sample": "counter sample",
+    "raw_trace": "hardware trace",
+}
+_FIRST_QUESTIONS = {"counter": "PMC", "launch": "top kernels", "pass": "hottest rules", "event": "time by device"}
+
+
+def summarise(stored: Stored, db: Path | None) -> None:
+    name = stored.run.name
+    if stored.outcome == "duplicate":
+        note(f"This input is already stored, as run {name}. --replace reads it again.")
+        return
+    counts = [plural(stored.counts[table], noun) for table, noun in _NOUNS.items() if stored.counts.get(table)]
+    note(f"{stored.outcome.capitalize()} run {name}: {', '.join(counts) or 'it is empty'}.")
+    for what, count in stored.skipped.items():
+        note(f"Skipped {what}: {count:,}.")
+    if not stored.skipped:
+        note("Nothing was skipped.")
+    for message in stored.warnings:
+        warn(message)
+    phrase = next((phrase for table, phrase in _FIRST_QUESTIONS.items() if stored.counts.get(table)), "runs")
+    note("Next: " + shlex.join(["tracedb", "query", phrase, "--run", name, *(["--db", str(db)] if db else [])]))

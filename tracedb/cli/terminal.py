@@ -1,0 +1,113 @@
+"""Results go to stdout. Notes, warnings, errors and progress go to stderr."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from tracedb.cli.options import Format
+from tracedb.errors import SQLError, TraceDBError
+from tracedb.output import machine
+from tracedb.query.result import Result
+from tracedb.text import printable
+
+_SCREENFUL = 100
+
+
+def note(message: str) -> None:
+    _say(printable(message), "2")
+
+
+def warn(message: str) -> None:
+    _say(f"warning: {printable(message)}", "33")
+
+
+def report_error(error: TraceDBError) -> None:
+    if isinstance(error, SQLError):
+        _say("\n".join(map(printable, str(error).splitlines())), "31")
+    else:
+        _say(f"error: {printable(str(error))}", "31")
+
+
+def print_rows(result: Result, format: Format, json: bool, *, clip: bool = False) -> None:
+    """`clip` lets a table on a terminal stop after a screenful. Pipes and other formats always get every row."""
+    for message in result.notes:
+        note(message)
+    format = Format.JSONL if json else format
+    with _quiet_on_closed_pipe():
+        if format is Format.JSON:
+            machine.write_json(result, sys.stdout)
+        elif format is Format.JSONL:
+            machine.write_jsonl(result, sys.stdout)
+        elif format is Format.CSV:
+            machine.write_csv(result, sys.stdout)
+        else:
+            _print_table(result, format, clip)
+
+
+def _print_table(result: Result, format: Format, clip: bool) -> None:
+    from tracedb.output.table import Screen, as_markdown, as_table
+
+    if format is Format.MARKDOWN:
+        print(as_markdown(result))
+        return
+    total = len(result)
+    if clip and sys.stdout.isatty():
+        result.rows = result.rows[: result.screenful or _SCREENFUL]
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else None
+    print(
+        as_table(result, Screen(width, _colours(sys.stdout), sys.stdout.encoding.lower().startswith("utf"))), flush=True
+    )
+    if len(result) < total:
+        note(f"The first {len(result):,} of {total:,} rows. --top N shows more, and --top 0 all.")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A status line with the stage and the time so far, for work that a person at a terminal has to wait for."""
+    stages: list[str] = []
+    began: list[float] = []
+    done = threading.Event()
+
+    def set_stage(stage: str) -> None:
+        began[:] = began or [time.monotonic()]
+        stages[:] = [printable(stage)]
+
+    def draw() -> None:
+        while not done.wait(0.2):
+            if stages:
+                line = f"{time.monotonic() - began[0]:4.1f} s  {stages[0]}"[: shutil.get_terminal_size().columns - 1]
+                print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" if stages else "", end="", file=sys.stderr, flush=True)
+
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield set_stage
+        return
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield set_stage
+    finally:
+        done.set()
+        drawer.join()
+
+
+@contextmanager
+def _quiet_on_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(0)  # the reader has all that it wants, and a normal exit would flush again
+
+
+def _colours(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _say(text: str, colour: str) -> None:
+    print(f"\x1b[{colour}m{text}\x1b[0m" if _colours(sys.stderr) else text, file=sys.stderr)

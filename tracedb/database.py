@@ -1,0 +1,166 @@
+"""The Python API. Whatever a command does, a method here does. Heavy libraries are imported where they are used."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from tracedb.errors import TraceDBError
+from tracedb.query.answer import Question, answer
+from tracedb.query.catalogue import Catalogue
+from tracedb.query.reference import describe, list_questions
+from tracedb.query.result import Result
+from tracedb.query.sqlite_engine import SQLiteEngine
+from tracedb.store import file
+from tracedb.store.rows import Recorded, Stored
+from tracedb.store.runs import Run, find_run, rename_run
+
+if TYPE_CHECKING:
+    from tracedb.query.duckdb_engine import DuckDBEngine
+    from tracedb.store.recorder import Recorder
+
+PathLike = str | os.PathLike[str]
+
+
+def _silent(stage: str) -> None:
+    pass
+
+
+class Database:
+    """A trace database. The file is created by the first run that is stored, never by reading."""
+
+    def __init__(self, path: PathLike | None = None, *, views: PathLike | None = None) -> None:
+        self.path = file.database_path(path)
+        self._views = views
+        self._reader: sqlite3.Connection | None = None
+        self._duckdb: DuckDBEngine | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file. The next call opens it again."""
+        for opened in (self._duckdb, self._reader):
+            if opened is not None:
+                opened.close()
+        self._duckdb = self._reader = None
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self._views)
+
+    def ingest(
+        self,
+        *paths: PathLike,
+        name: str | None = None,
+        replace: bool = False,
+        tinygrad: PathLike | None = None,
+        progress: Callable[[str], None] = _silent,
+    ) -> Stored:
+        """Store files and folders as one run; with no path, tinygrad's latest capture.
+
+        `tinygrad` is a Python to ask for op names. `progress` is told each stage of the work.
+        """
+        from tracedb.recorders.ingest import ingest
+        from tracedb.recorders.options import Options
+
+        options = Options(progress, os.fspath(tinygrad) if tinygrad else None)
+        return ingest(self.path, [Path(path) for path in paths], options, name=name, replace=replace)
+
+    def record(
+        self, command: Sequence[PathLike], *, name: str | None = None, progress: Callable[[str], None] = _silent
+    ) -> Recorded:
+        """Run a program with capture on, and store what it wrote, even if it failed."""
+        from tracedb.recorders.live import record
+        from tracedb.recorders.options import Options
+
+        if isinstance(command, str):
+            raise TraceDBError('give the command as a list of words, such as ["python", "train.py"].')
+        return record(self.path, [os.fspath(word) for word in command], name, Options(progress))
+
+    def recorder(self, name: str | None = None, *, synthetic: bool = False) -> "Recorder":
+        """A `Recorder` that writes a run into this database."""
+        from tracedb.store.recorder import Recorder
+
+        return Recorder(self.path, name, synthetic=synthetic)
+
+    def query(
+        self,
+        phrase: PathLike,
+        *,
+        run: str | int | None = None,
+        between: str | Sequence[str] = (),
+        top: int | None = None,
+    ) -> Result:
+        """Answer a phrase, or run a saved view by name or a .sql file by path. `between` is one marker or two."""
+        question = Question(os.fspath(phrase), run, [between] if isinstance(between, str) else between, top)
+        with self._reading() as connection:
+            return answer(SQLiteEngine(connection, self.catalogue), question)
+
+    def sql(
+        self, statement: str, parameters: Sequence[Any] = (), *, engine: Literal["duckdb", "sqlite"] = "duckdb"
+    ) -> Result:
+        """Run one read-only statement over all runs. `parameters` fill its question marks."""
+        if engine not in ("duckdb", "sqlite"):
+            raise TraceDBError(f'the engine is "duckdb" or "sqlite", not "{engine}".')
+        with self._reading() as connection:
+            if engine == "sqlite":
+                return SQLiteEngine(connection, self.catalogue).run(statement, parameters)
+            if self._duckdb is None:
+                from tracedb.query.duckdb_engine import DuckDBEngine
+
+                self._duckdb = DuckDBEngine(connection, self.catalogue)
+            return self._duckdb.run(statement, parameters)
+
+    def runs(self) -> Result:
+        """The stored runs, oldest first."""
+        result = self.sql("SELECT * FROM runs ORDER BY run_id", engine="sqlite")
+        result.shown = self.catalogue.views["runs"].listed("show")
+        return result
+
+    def remove(self, run: str | int) -> Run:
+        """Remove a run, with the sources and binaries that only it used."""
+        from tracedb.store.removal import delete_run, delete_unused_content
+
+        with self._changing(run) as (connection, found):
+            delete_run(connection, found.id)
+            delete_unused_content(connection)
+        return found
+
+    def rename(self, run: str | int, name: str) -> Run:
+        """Give a run a new name."""
+        with self._changing(run) as (connection, found):
+            return rename_run(connection, found, name)
+
+    def questions(self) -> Result:
+        """The saved views, with the phrases that ask for each."""
+        return list_questions(self.catalogue)
+
+    def schema(self, name: str | None = None) -> Result:
+        """The meaning of each column of a view or table, or of them all."""
+        return describe(self.catalogue, name)
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        if self._reader is None:
+            self._reader = file.open_for_reading(self.path)
+        with file.explained(self.path):
+            yield self._reader
+
+    @contextmanager
+    def _changing(self, run: str | int) -> Iterator[tuple[sqlite3.Connection, Run]]:
+        with self._reading() as connection:
+            find_run(connection, run)  # so that a mistyped name changes nothing at all
+        file.prepare_for_writing(self.path)
+        with (
+            file.explained(self.path),
+            closing(file.connect(file.uri(self.path, "rw"))) as connection,
+            file.transaction(connection),
+        ):
+            yield connection, find_run(connection, run)

@@ -1,0 +1,1 @@
+"""Rows as tables for people, and as JSON and CSV for programs."""

@@ -1,0 +1,114 @@
+"""Tables for people: in a terminal, and in Markdown."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from tabulate import tabulate
+
+from tracedb.output import units
+from tracedb.query.result import Result
+from tracedb.text import printable
+
+_NULL = "-"
+_NARROWEST = 12
+_GAP, _HEADING_MARGIN = 2, 2  # tabulate's
+_PROSE = ("question", "phrases", "meaning", "description", "what")
+_MARKDOWN = re.compile(r"[\\|*`\[\]<>&~$@]|(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Where a table is going. Without a width, nothing is shortened."""
+
+    width: int | None = None
+    colour: bool = False
+    unicode: bool = True
+
+
+@dataclass
+class _Column:
+    heading: str
+    cells: list[str]
+    numeric: bool = False
+    is_bar: bool = False
+
+    @property
+    def width(self) -> int:
+        return max([len(self.heading) + _HEADING_MARGIN, *map(len, self.cells)])
+
+
+def as_table(result: Result, screen: Screen) -> str:
+    columns = _columns(result, bars=screen.unicode)
+    if screen.width:
+        columns = _fitted(columns, screen.width)
+    text = _tabulated(columns, "simple")
+    if not screen.unicode:
+        text = text.replace("µs", "us").replace("…", "~")
+    lines = [line.rstrip() for line in text.split("\n")]
+    if screen.colour:
+        lines[:2] = f"\x1b[1m{lines[0]}\x1b[0m", f"\x1b[2m{lines[1]}\x1b[0m"
+    return "\n".join(lines)
+
+
+def as_markdown(result: Result) -> str:
+    columns = _columns(result, bars=False)
+    for column in columns:
+        column.heading, *column.cells = map(markdown_text, [column.heading, *column.cells])
+    return _tabulated(columns, "pipe")
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(lambda found: {"<": "&lt;", ">": "&gt;", "&": "&amp;"}.get(found[0], "\\" + found[0]), text)
+
+
+def _columns(result: Result, *, bars: bool) -> list[_Column]:
+    wanted = [name for name in result.shown if name.rstrip("?") in result.columns] or result.columns
+    columns = []
+    for entry in wanted:
+        name = entry if entry in result.columns else entry.rstrip("?")
+        values = result.column(name)
+        if name != entry and not any(values) and (name != "rank" or 0 not in values):
+            continue
+        numeric = all(value is None or units.is_number(value) for value in values)
+        heading, spell = units.column_style(name) if numeric else (name, _text)
+        columns.append(_Column(printable(heading), [_NULL if v is None else spell(v) for v in values], numeric))
+        if bars and numeric and units.is_share(name) and any(values):
+            columns.append(_Column("", [units.bar(value or 0) for value in values], is_bar=True))
+    return columns
+
+
+def _text(value: Any) -> str:
+    return f"<{units.size(len(value))}>" if isinstance(value, bytes) else printable(str(value))
+
+
+def _fitted(columns: list[_Column], width: int) -> list[_Column]:
+    """Narrow the widest text first. Numbers are never cut, and bars go before names become unreadable."""
+    widths = [column.width for column in columns]
+    floors = [c.width if c.numeric or c.is_bar else max(_NARROWEST, len(c.heading) + _HEADING_MARGIN) for c in columns]
+    excess = sum(widths) + _GAP * (len(columns) - 1) - width
+    slack = [max(0, have - floor) for have, floor in zip(widths, floors, strict=True)]
+    if excess > sum(max(0, spare - _NARROWEST) for spare in slack) and any(column.is_bar for column in columns):
+        return _fitted([column for column in columns if not column.is_bar], width)
+    limits = [min(have, width) if spare else have for have, spare in zip(widths, slack, strict=True)]
+    for _ in range(sum(limits) + _GAP * (len(columns) - 1) - width):
+        if not (shrinkable := [n for n, limit in enumerate(limits) if limit > floors[n]]):
+            break
+        limits[max(shrinkable, key=limits.__getitem__)] -= 1
+    for column, limit in zip(columns, limits, strict=True):
+        fit = textwrap.fill if column.heading in _PROSE else _shortened
+        column.cells = [fit(cell, limit) if len(cell) > limit else cell for cell in column.cells]
+    return columns
+
+
+def _shortened(text: str, width: int) -> str:
+    """Names often differ only in their ends, so the middle goes."""
+    tail = (width - 1) // 3
+    return f"{text[: width - 1 - tail]}…{text[-tail:]}"
+
+
+def _tabulated(columns: list[_Column], style: str) -> str:
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    sides = ["right" if column.numeric else "left" for column in columns] if rows else None
+    return tabulate(rows, [column.heading for column in columns], style, disable_numparse=True, colalign=sides)

@@ -1,0 +1,1 @@
+"""Phrases, the catalogue of saved views, and the SQLite and DuckDB engines."""

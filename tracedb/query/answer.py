@@ -1,0 +1,258 @@
+"""Answering a phrase: choosing the view and the run, and narrowing the one to the other."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tracedb.errors import NoMatchError, TraceDBError
+from tracedb.query.catalogue import View, read_view
+from tracedb.query.intervals import Interval, find_interval
+from tracedb.query.names import EXACT, RUN, Match, Names
+from tracedb.query.phrase import Reading, readings
+from tracedb.query.result import Result
+from tracedb.query.sqlite_engine import SQLiteEngine, tables
+from tracedb.store.runs import Run, all_runs, find_run
+from tracedb.store.views import quoted
+from tracedb.text import listed, nearest
+
+_TIMED_TABLES = ("event", "compilation", "schedule")
+_COMPILER = "They are in tinygrad's rewrites.pkl: ingest it together with the profile."
+_DATA = {
+    "counter": ("hardware counters", "tinygrad collects them on AMD with VIZ=2."),
+    "raw_trace": ("hardware traces", "tinygrad collects them with VIZ=2."),
+    "packet": ("decoded packets", "`tracedb query SQTT` lists the undecoded traces."),
+    "marker": ("markers", "tinygrad's profile_marker() sets them."),
+    "pass": ("passes", _COMPILER),
+    "compilation": ("compilations", _COMPILER),
+    "schedule": ("schedules", _COMPILER),
+    "launch": ("launches", "They are in tinygrad's profile.pkl."),
+}
+_TIMING = {"emulated": "emulated, not measured", "measured under counters": "measured under counters, which slow it"}
+
+
+class Question(NamedTuple):
+    phrase: str
+    run: str | int | None = None
+    between: Sequence[str] = ()
+    top: int | None = None
+
+
+class _Shape(NamedTuple):
+    columns: tuple[str, ...]
+    tables: set[str]
+
+    def narrows_to(self, kind: str) -> bool:
+        return f"{kind}_id" in self.columns or "compilation" in self.tables
+
+
+def answer(engine: SQLiteEngine, question: Question) -> Result:
+    if question.top is not None and question.top < 0:
+        raise TraceDBError("--top takes a number of rows, or 0 for all.")
+    if len(question.between) > 2:
+        raise TraceDBError("--between takes one marker or two.")
+    return _Answerer(engine, question).answer()
+
+
+class _Answerer:
+    def __init__(self, engine: SQLiteEngine, question: Question) -> None:
+        self._engine, self._question, self._connection = engine, question, engine.connection
+        self._tables = tables(self._connection)
+        self._all = question.run == "all"
+        named = question.run is not None and not self._all
+        self._runs = [find_run(self._connection, question.run or "")] if named else all_runs(self._connection)
+        self._where = f"run {self._runs[0].name}" if len(self._runs) == 1 else "any run"
+
+    def answer(self) -> Result:
+        phrase = self._question.phrase.strip()
+        if phrase.lower().endswith(".sql") or (os.sep in phrase and os.path.isfile(phrase)):
+            # A name that no SQL mentions by accident, so that the file can select from a view of its own stem.
+            found = [Reading(None, [read_view(Path(phrase), Path(phrase).name + " file")], {})]
+        else:
+            found = readings(phrase, self._engine.catalogue.views.values())
+        if not self._runs:
+            raise NoMatchError("the database has no runs. Add one with `tracedb ingest`.")
+        if not found:
+            raise self._no_topic(phrase)
+        failures = []
+        for reading in found:
+            try:
+                return self._answer(reading)
+            except TraceDBError as error:
+                failures.append((reading, error))
+        # A reading whose NAME matched got further than one whose NAME did not.
+        raise next((error for _, error in failures if not isinstance(error, _UnknownNameError)), failures[0][1])
+
+    def _answer(self, reading: Reading) -> Result:
+        matches = [Match(run, RUN, []) for run in self._runs]
+        if reading.name:
+            names = Names(self._connection, self._runs)
+            if not (matches := names.matches(reading.name)):
+                advice = names.suggestion(reading.name)
+                raise _UnknownNameError(f'no kernel matches "{reading.name}" in {self._where}. {advice}')
+        view, shape, usable = self._choose_view(reading, matches)
+        usable = self._with_data(view, usable, reading.name)
+        intervals = self._intervals(view, shape, usable)
+        usable = [match for match in usable if match.run in intervals]
+        everything = self._all or (view.name == "runs" and not reading.name)
+        chosen = [m for m in usable if usable[0].tier != EXACT or m.tier == EXACT] if everything else usable[:1]
+
+        result = self._select(view, shape, chosen, intervals, reading.qualifiers)
+        result.shown = view.listed("show")
+        if len(chosen) > 1 and result.shown and "run" not in result.shown:
+            result.shown = ["run", *result.shown]
+        result.screenful = int(view.tags["top"]) if view.tags.get("top", "").isdecimal() else None
+        if reading.name:
+            result.notes.append(f'"{reading.name}" matches {listed(list(map(str, chosen)), 3)}.')
+            if others := [str(match) for match in matches if match not in chosen]:
+                result.notes.append(f"It also matches {listed(others, 3)}; choose with --run.")
+        elif len(self._runs) > 1 and not everything:
+            newest = "" if chosen[0].run == self._runs[0] else " that can answer"
+            result.notes.append(f"From run {chosen[0].run.name}, the newest{newest}; choose another with --run.")
+        if view.name != "runs":
+            result.notes += self._caveats([match.run for match in chosen], shape, result)
+        return result
+
+    def _choose_view(self, reading: Reading, matches: list[Match]) -> tuple[View, _Shape, list[Match]]:
+        complaints = []
+        for view in reading.views:
+            shape = self._shape(view)
+            usable = [m for m in matches if m.tier == RUN or any(shape.narrows_to(e.kind) for e in m.entries)]
+            if unknown := [column for column in reading.qualifiers if column not in shape.columns]:
+                qualifier = "a launch number" if unknown[0] == "n" else f"{unknown[0].upper()}:"
+                complaints.append(f"{view.name} cannot be narrowed by {qualifier}. Leave that qualifier out.")
+            elif not usable:
+                kind = matches[0].entries[0].kind
+                complaints.append(f'{view.name} cannot be narrowed to a {kind}. Leave "{reading.name}" out.')
+            else:
+                return view, shape, usable
+        raise TraceDBError(complaints[0])
+
+    def _shape(self, view: View) -> _Shape:
+        with self._engine.views(self._needed(view)):
+            try:
+                columns = self._engine.select(f"SELECT * FROM {quoted(view.name)} LIMIT 0").columns
+            except TraceDBError as error:
+                raise TraceDBError(f"{view.path or view.name} cannot be run. {error}") from None
+        return _Shape(columns, self._engine.tables_read & self._tables.keys())
+
+    def _needed(self, view: View) -> list[View]:
+        return [*(other for other in self._engine.catalogue.needed_by(view.mentions) if other is not view), view]
+
+    def _with_data(self, view: View, matches: list[Match], name: str | None) -> list[Match]:
+        if (table := view.tags.get("needs", "")) not in self._tables:
+            return matches
+        owner = "" if "run_id" in self._tables[table] else "JOIN main.launch ON launch.id = launch_id"
+        exists = f'SELECT 1 FROM main."{table}" {owner} WHERE run_id = ? LIMIT 1'
+        if found := [match for match in matches if self._connection.execute(exists, (match.run.id,)).fetchone()]:
+            return found
+        what, advice = _DATA.get(table, (f"{table}s", "`tracedb runs` lists the runs."))
+        if name:
+            raise NoMatchError(f'"{name}" matches {matches[0]}, which has no {what}. {advice}')
+        raise NoMatchError(f"there are no {what} in {self._where}. {advice}")
+
+    def _intervals(self, view: View, shape: _Shape, matches: list[Match]) -> dict[Run, Interval | None]:
+        if not self._question.between:
+            return {match.run: None for match in matches}
+        if "start_ns" not in shape.columns and shape.tables.isdisjoint(_TIMED_TABLES):
+            raise TraceDBError(f"{view.name} is about a whole run, so --between does not apply. Leave it out.")
+        first, last, *_ = *self._question.between, None
+        intervals: dict[Run, Interval | None] = {}
+        failures = []
+        for match in matches:
+            try:
+                intervals[match.run] = find_interval(self._connection, match.run, first or "", last)
+            except NoMatchError as error:
+                failures.append(error)
+            if intervals and not self._all:
+                break
+        if not intervals:
+            raise failures[0]
+        return intervals
+
+    def _select(
+        self,
+        view: View,
+        shape: _Shape,
+        matches: list[Match],
+        intervals: dict[Run, Interval | None],
+        qualifiers: dict[str, int],
+    ) -> Result:
+        """Runs and intervals narrow the tables under the view, so that its totals and shares are theirs alone."""
+
+        def condition(*, kinds: Sequence[str] = (), timed: bool = False) -> str:
+            alternatives = []
+            for match in matches:
+                terms = [f"run_id = {match.run.id}"] if len(matches) > 1 else ["TRUE"]
+                if kinds and match.tier != RUN:
+                    terms.append(f"({' OR '.join(f'{kind}_id IN ({_commas(match.ids(kind))})' for kind in kinds)})")
+                if timed and (interval := intervals[match.run]):
+                    terms.append(interval.condition())
+                alternatives.append(" AND ".join(terms))
+            return f"({' OR '.join(dict.fromkeys(alternatives))})"
+
+        run_ids = _commas([match.run.id for match in matches])
+        in_runs = f"run_id IN ({run_ids})"
+        narrowed = {table: in_runs for table in shape.tables if "run_id" in self._tables[table]}
+        narrowed["run"] = f"id IN ({run_ids})"
+        kinds = [kind for kind in ("kernel", "schedule") if f"{kind}_id" in shape.columns]
+        for table in shape.tables.intersection(_TIMED_TABLES):
+            # A view that sums over kernels has no column to filter by, so NAME narrows what it sums.
+            inner_kinds = ("kernel", "schedule") if table == "compilation" and not kinds else ()
+            if inner_kinds or self._question.between:
+                narrowed[table] += " AND " + condition(kinds=inner_kinds, timed=True)
+
+        terms = [f"{column} = {value}" for column, value in qualifiers.items()]
+        timed = bool(self._question.between) and "start_ns" in shape.columns
+        if timed or (kinds and any(match.entries for match in matches)):
+            terms.append(condition(kinds=kinds, timed=timed))
+        sql = f"SELECT * FROM {quoted(view.name)}"
+        sql += f" WHERE {' AND '.join(terms)}" if terms else ""
+        sql += f" ORDER BY {view.tags['order']}" if view.tags.get("order") else ""
+        sql += f" LIMIT {min(self._question.top, 2**62)}" if self._question.top else ""
+        with self._engine.views(self._needed(view), narrowed):
+            return self._engine.select(sql)
+
+    def _caveats(self, runs: list[Run], shape: _Shape, result: Result) -> list[str]:
+        notes = []
+        durations = [column for column in ("dur_ns", "total_ns", "kernel_ns") if column in shape.columns]
+        timed = durations and "event" in shape.tables
+        for run in runs:
+            status, synthetic = self._connection.execute(
+                "SELECT status, synthetic FROM main.run WHERE id = ?", (run.id,)
+            ).fetchone()
+            notes += [f"Run {run.name} is synthetic."] if synthetic else []
+            notes += [f"Run {run.name} is partial: its program did not finish."] if status == "partial" else []
+            devices = self._connection.execute("SELECT name, timing FROM main.device WHERE run_id = ?", (run.id,))
+            for device, timing in devices.fetchall() if timed else ():
+                notes += [f"Times on {device} in run {run.name} are {_TIMING[timing]}."] if timing in _TIMING else []
+        if timed and result.rows and all(value is None for value in result.column(durations[-1])):
+            notes.append("These were not timed: the capture says only when they were issued.")
+        return notes
+
+    def _no_topic(self, phrase: str) -> TraceDBError:
+        words = phrase.split()
+        if not words:
+            return TraceDBError('there is no question. Try `tracedb query "top kernels"` or `tracedb query --list`.')
+        names = Names(self._connection, self._runs)
+        if names.matches(phrase):
+            examples = " or ".join(f'"{phrase} {topic}"' for topic in ("time", "passes", "PMC"))
+            return NoMatchError(f'"{phrase}" is a name without a topic. Try {examples}.')
+        topics = [topic for view in self._engine.catalogue.views.values() for topic in view.topics]
+        for split in range(len(words)):
+            if (not split or names.matches(" ".join(words[:split]))) and (
+                close := nearest(" ".join(words[split:]), topics, 0.6)
+            ):
+                advice = "Did you mean " + " or ".join(f'"{" ".join([*words[:split], t])}"' for t in close) + "?"
+                break
+        else:
+            advice = names.suggestion(phrase)
+        return NoMatchError(f'"{phrase}" does not end in a topic. {advice} `tracedb query --list` lists the topics.')
+
+
+class _UnknownNameError(NoMatchError):
+    pass
+
+
+def _commas(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers))

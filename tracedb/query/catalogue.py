@@ -1,0 +1,112 @@
+"""Saved views: the built-in ones, and the user's. A view's opening comment documents it."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+from tracedb.errors import TraceDBError
+from tracedb.store.views import built_in_views
+
+_TAG = re.compile(r"@(\w+):\s*(.*)")
+_COLUMN = re.compile(r"([a-z_][a-z0-9_]*):\s+(.*)")
+_TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"((?:[^"]|"")*)"|(\w+)""", re.DOTALL)
+
+
+class View:
+    def __init__(self, name: str, sql: str, path: Path | None = None) -> None:
+        self.name, self.sql, self.path = name, sql, path
+        self.columns: dict[str, str] = {}
+        self.tags: dict[str, str] = {}
+        comment = [line[2:] for line in takewhile(lambda line: line.startswith("--"), sql.lstrip().splitlines())]
+        self.question = comment[0].strip() if comment and not _TAG.fullmatch(comment[0].strip()) else ""
+        about = []
+        for line in comment[1 if self.question else 0 :]:
+            if tag := _TAG.fullmatch(line.strip()):
+                self.tags[tag[1]] = tag[2]
+            elif line.startswith("   ") and self.columns:
+                self.columns[next(reversed(self.columns))] += " " + line.strip()
+            elif column := _COLUMN.fullmatch(line.strip()):
+                self.columns[column[1]] = column[2]
+            elif line.strip():
+                about.append(line.strip())
+        self.about = " ".join(about)
+
+    @cached_property
+    def topics(self) -> list[str]:
+        """The words that ask for this view, as written. Its name, with spaces, is always among them."""
+        topics = [*self.listed("topics"), self.name.replace("_", " ")]
+        return list(dict.fromkeys(topics))
+
+    @cached_property
+    def mentions(self) -> set[str]:
+        return identifiers(self.sql)
+
+    def listed(self, tag: str) -> list[str]:
+        return [item.strip() for item in self.tags.get(tag, "").split(",") if item.strip()]
+
+
+class Catalogue:
+    """A user's view replaces a built-in one of its name, so that a new release cannot take the name away."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.views = {name: View(name, sql) for name, sql in built_in_views().items()}
+        self.problems: list[str] = []
+        for path in _user_files(folder):
+            try:
+                view = read_view(path, path.stem.lower())
+            except TraceDBError as error:
+                self.problems.append(f"{error} That view is left out.")
+            else:
+                self.views[view.name] = view
+
+    def needed_by(self, names: Iterable[str]) -> list[View]:
+        """The views among the names and all that they mention, mostly after those that they mention."""
+        ordered: list[View] = []
+        seen: set[str] = set()
+
+        def visit(name: str) -> None:
+            if name in self.views and name not in seen:
+                seen.add(name)
+                for mention in sorted(self.views[name].mentions):
+                    visit(mention)
+                ordered.append(self.views[name])
+
+        for name in sorted(names):
+            visit(name)
+        return ordered
+
+
+def identifiers(sql: str) -> set[str]:
+    """Every word of a statement outside its comments and strings, in lower case."""
+    return {(quoted or word).lower() for quoted, word in _TOKEN.findall(sql)} - {""}
+
+
+def read_view(path: Path, name: str) -> View:
+    try:
+        return View(name, decode_sql(path.read_bytes()), path)
+    except OSError as error:
+        raise TraceDBError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise TraceDBError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def decode_sql(data: bytes) -> str:
+    """SQL as editors save it: with or without a byte order mark, and with any line ending."""
+    text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    if "\0" in text:
+        raise UnicodeError("NUL in text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _user_files(folder: str | os.PathLike[str] | None) -> list[Path]:
+    if folder := folder or os.environ.get("TRACEDB_VIEWS"):
+        path = Path(folder).expanduser()
+        if not path.is_dir():
+            raise TraceDBError(f"the views folder {path} does not exist. Check --views and $TRACEDB_VIEWS.")
+    else:
+        path = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "tracedb" / "views"
+    return sorted(file for file in path.glob("*.[sS][qQ][lL]") if not file.name.startswith("."))

@@ -1,0 +1,50 @@
+"""The grammar of a phrase: `[NAME] TOPIC [QUALIFIER…]`, in any letter case."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tracedb.query.catalogue import View
+
+_PLACE = re.compile(r"(xcc|inst|se|sa|wgp|cu|simd|wave):([0-9]{1,9})", re.IGNORECASE)
+_NTH = re.compile(r"(n)([0-9]{1,9})", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """One way to take a phrase. Of the `views` that share its topic, the first that fits the rest answers."""
+
+    name: str | None
+    views: list[View]
+    qualifiers: dict[str, int]
+
+
+def readings(phrase: str, views: Iterable[View]) -> list[Reading]:
+    """The ways to take a phrase, in order: the longest topic first, and `n2` as part of NAME before as a qualifier."""
+    by_topic: dict[tuple[str, ...], list[View]] = {}
+    for view in views:
+        for topic in {_words(topic) for topic in [*view.topics, view.name]}:
+            sharing = by_topic.setdefault(topic, [])
+            sharing.insert(0 if topic == _words(view.name) else len(sharing), view)
+
+    words, qualifiers = [], {}
+    for word in phrase.split():
+        if place := _PLACE.fullmatch(word):
+            qualifiers[place[1].lower()] = int(place[2])
+        else:
+            words.append(word)
+    if len(words) > 1 and (nth := _NTH.fullmatch(words[-1])):
+        qualifiers["n"] = int(nth[2])
+        words.pop()
+
+    found = []
+    for split in range(len(words)):
+        if sharing := by_topic.get(_words(" ".join(words[split:])), []):
+            name = words[:split]
+            found.append(Reading(" ".join(name) or None, sharing, qualifiers))
+            if name and "n" not in qualifiers and (nth := _NTH.fullmatch(name[-1])):
+                found.append(Reading(" ".join(name[:-1]) or None, sharing, qualifiers | {"n": int(nth[2])}))
+    return found
+
+
+def _words(topic: str) -> tuple[str, ...]:
+    return tuple(topic.lower().replace("_", " ").split())

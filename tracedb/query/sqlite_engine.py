@@ -1,0 +1,91 @@
+"""Read-only SQL on SQLite, with the saved views as TEMP views."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tracedb.errors import TraceDBError
+from tracedb.query.catalogue import Catalogue, View, identifiers
+from tracedb.query.result import Result
+from tracedb.store.views import quoted
+
+READ_ONLY = "only statements that read are allowed. Change runs with `tracedb ingest`, `rm` and `rename`."
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_HARMLESS_PRAGMAS = {
+    *("table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"),
+    *("integrity_check", "quick_check", "foreign_key_check"),
+}
+
+
+def tables(connection: sqlite3.Connection) -> dict[str, dict[str, str]]:
+    """Each table's columns, with their types."""
+    found: dict[str, dict[str, str]] = {}
+    for table, column, kind in connection.execute(
+        "SELECT t.name, c.name, c.type FROM main.sqlite_schema t, pragma_table_info(t.name, 'main') c "
+        "WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'alembic_version') ORDER BY t.name, c.cid"
+    ):
+        found.setdefault(table, {})[column] = kind
+    return found
+
+
+class SQLiteEngine:
+    def __init__(self, connection: sqlite3.Connection, catalogue: Catalogue) -> None:
+        self.connection, self.catalogue = connection, catalogue
+        self.tables_read: set[str] = set()
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+        with self.views(self.catalogue.needed_by(identifiers(sql))):
+            return self.select(sql, parameters)
+
+    @contextmanager
+    def views(self, views: Sequence[View], narrowed: Mapping[str, str] | None = None) -> Iterator[None]:
+        """Define the views for a while. `narrowed` hides the rows of a table that fail a condition from all of them."""
+        self.connection.execute("SAVEPOINT views")
+        try:
+            for table, condition in (narrowed or {}).items():
+                self.connection.execute(f'CREATE TEMP VIEW "{table}" AS SELECT * FROM main."{table}" WHERE {condition}')
+            for view in views:
+                try:
+                    self.connection.execute(f"CREATE TEMP VIEW {quoted(view.name)} AS\n{view.sql}")
+                except sqlite3.Error as error:
+                    raise TraceDBError(f"{view.path or view.name} must hold one SELECT statement: {error}") from None
+            yield
+        finally:
+            with suppress(sqlite3.OperationalError):  # some errors have rolled it back already
+                self.connection.execute("ROLLBACK TO views")
+                self.connection.execute("RELEASE views")
+
+    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+        """Run a statement that may only read, and note in `tables_read` what it read."""
+        self.tables_read = set()
+        refused = False
+
+        def authorise(action: int, subject: str | None, *_: str | None) -> int:
+            nonlocal refused
+            if action == sqlite3.SQLITE_READ and subject:
+                self.tables_read.add(subject)
+            harmless = action == sqlite3.SQLITE_PRAGMA and (subject or "").lower() in _HARMLESS_PRAGMAS
+            # A table-valued function such as json_each declares itself with this update, which writes nothing.
+            declaring = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
+            if action in _READING or harmless or declaring:
+                return sqlite3.SQLITE_OK
+            refused = True
+            return sqlite3.SQLITE_DENY
+
+        self.connection.set_authorizer(authorise)
+        # Without a Python callback now and then, Ctrl-C could not stop a long statement.
+        self.connection.set_progress_handler(lambda: None, 1_000_000)
+        try:
+            cursor = self.connection.execute(sql, parameters)
+            return Result([column[0] for column in cursor.description or ()], cursor.fetchall())
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            if code == sqlite3.SQLITE_INTERRUPT:
+                raise KeyboardInterrupt from None
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR):
+                raise
+            raise TraceDBError(READ_ONLY if refused else f"SQLite says: {error}.") from None
+        finally:
+            self.connection.set_authorizer(None)
+            self.connection.set_progress_handler(None, 0)
