@@ -5,19 +5,19 @@
 -- @topics: steps, intervals, time per step, time per marker, time per marker interval
 -- @needs: marker
 -- @order: run_id, start_ns, marker_id
--- @show: marker, to_marker, start_ns, dur_ns, launches, kernel_ns, copies, copy_ns
+-- @show: marker, to_marker, start_ns, dur_ns, launches, kernel_time_ns, copies, copy_time_ns
 --
--- run:       the run's name
--- run_id:    the run's id
--- marker_id: the marker's id
--- marker:    the marker that opens the interval
--- to_marker: the marker that closes it; NULL for a range, and for the last point
--- start_ns:  when it began, in ns from the run's first event
--- dur_ns:    its length on the wall clock, in ns
--- launches:  the launches that started in it
--- kernel_ns: their total time, in ns; NULL where none was timed
--- copies:    the copies that started in it
--- copy_ns:   their total time, in ns; NULL where none was timed
+-- run:            the run's name
+-- run_id:         the run's id
+-- marker_id:      the marker's id
+-- marker:         the marker that opens the interval
+-- to_marker:      the marker that closes it; NULL for a range, and for the last point
+-- start_ns:       when it began, in ns from the run's first event
+-- dur_ns:         its length on the wall clock, in ns
+-- launches:       the launches that started in it
+-- kernel_time_ns: their total time, in ns; NULL where none was timed
+-- copies:         the copies that started in it
+-- copy_time_ns:   their total time, in ns; NULL where none was timed
 WITH intervals AS (
     SELECT m.run, m.run_id, m.marker_id, m.name AS marker, m.start_ns,
            CASE WHEN m.end_ns IS NULL THEN m.next_marker END AS to_marker,
@@ -28,14 +28,14 @@ WITH intervals AS (
 ), inside AS (
     SELECT i.marker_id,
            count(*) FILTER (WHERE e.category = 'kernel') AS launches,
-           CAST(sum(e.dur_ns) FILTER (WHERE e.category = 'kernel') AS BIGINT) AS kernel_ns,
+           CAST(sum(e.dur_ns) FILTER (WHERE e.category = 'kernel') AS BIGINT) AS kernel_time_ns,
            count(*) FILTER (WHERE e.category = 'copy') AS copies,
-           CAST(sum(e.dur_ns) FILTER (WHERE e.category = 'copy') AS BIGINT) AS copy_ns
+           CAST(sum(e.dur_ns) FILTER (WHERE e.category = 'copy') AS BIGINT) AS copy_time_ns
     FROM intervals i CROSS JOIN event e
     WHERE e.run_id = i.run_id AND e.start_ns >= i.start_ns AND e.start_ns < i.to_ns AND e.category <> 'host'
     GROUP BY i.marker_id
 )
 SELECT i.run, i.run_id, i.marker_id, i.marker, i.to_marker, i.start_ns, i.dur_ns,
-       coalesce(w.launches, 0) AS launches, w.kernel_ns, coalesce(w.copies, 0) AS copies, w.copy_ns
+       coalesce(w.launches, 0) AS launches, w.kernel_time_ns, coalesce(w.copies, 0) AS copies, w.copy_time_ns
 FROM intervals i
 LEFT JOIN inside w ON w.marker_id = i.marker_id

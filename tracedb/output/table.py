@@ -15,6 +15,7 @@ _NULL = "-"
 _NARROWEST = 12
 _GAP, _HEADING_MARGIN = 2, 2  # tabulate's
 _PROSE = ("question", "phrases", "meaning", "description", "what")
+_DETAILS = ("source", "options", "rule_text")
 _MARKDOWN = re.compile(r"[\\|*`\[\]<>&~$@]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -84,7 +85,7 @@ def _text(value: Any) -> str:
 
 
 def _fitted(columns: list[_Column], width: int) -> list[_Column]:
-    """Narrow the widest text first. Numbers are never cut, and bars go before names become unreadable."""
+    """Narrow details first, then the widest text. Numbers are never cut, and bars go before names become unreadable."""
     widths = [column.width for column in columns]
     floors = [c.width if c.numeric or c.is_bar else max(_NARROWEST, len(c.heading) + _HEADING_MARGIN) for c in columns]
     excess = sum(widths) + _GAP * (len(columns) - 1) - width
@@ -95,7 +96,7 @@ def _fitted(columns: list[_Column], width: int) -> list[_Column]:
     for _ in range(sum(limits) + _GAP * (len(columns) - 1) - width):
         if not (shrinkable := [n for n, limit in enumerate(limits) if limit > floors[n]]):
             break
-        limits[max(shrinkable, key=limits.__getitem__)] -= 1
+        limits[max(shrinkable, key=lambda n: (columns[n].heading in _DETAILS, limits[n]))] -= 1
     for column, limit in zip(columns, limits, strict=True):
         fit = textwrap.fill if column.heading in _PROSE else _shortened
         column.cells = [fit(cell, limit) if len(cell) > limit else cell for cell in column.cells]

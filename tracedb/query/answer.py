@@ -91,7 +91,7 @@ class _Answerer:
                 advice = names.suggestion(reading.name)
                 raise _UnknownNameError(f'no kernel matches "{reading.name}" in {self._where}. {advice}')
         view, shape, usable = self._choose_view(reading, matches)
-        usable = self._with_data(view, usable, reading.name)
+        usable = with_data = self._with_data(view, usable, reading.name)
         intervals = self._intervals(view, shape, usable)
         usable = [match for match in usable if match.run in intervals]
         everything = self._all or (view.name == "runs" and not reading.name)
@@ -104,8 +104,10 @@ class _Answerer:
         result.screenful = int(view.tags["top"]) if view.tags.get("top", "").isdecimal() else None
         if reading.name:
             result.notes.append(f'"{reading.name}" matches {listed(list(map(str, chosen)), 3)}.')
-            if others := [str(match) for match in matches if match not in chosen]:
+            if others := [str(match) for match in with_data if match not in chosen]:
                 result.notes.append(f"It also matches {listed(others, 3)}; choose with --run.")
+            if others := [str(match) for match in matches if match not in with_data]:
+                result.notes.append(f"It also matches {listed(others, 3)}, where there is no such data.")
         elif len(self._runs) > 1 and not everything:
             newest = "" if chosen[0].run == self._runs[0] else " that can answer"
             result.notes.append(f"From run {chosen[0].run.name}, the newest{newest}; choose another with --run.")
@@ -215,7 +217,7 @@ class _Answerer:
 
     def _caveats(self, runs: list[Run], shape: _Shape, result: Result) -> list[str]:
         notes = []
-        durations = [column for column in ("dur_ns", "total_ns", "kernel_ns") if column in shape.columns]
+        durations = [column for column in ("dur_ns", "total_ns", "kernel_time_ns") if column in shape.columns]
         timed = durations and "event" in shape.tables
         for run in runs:
             status, synthetic = self._connection.execute(

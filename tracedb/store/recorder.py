@@ -211,7 +211,7 @@ class Recorder:
             rows.append((last_launch + index, last_event + index, kernel, n, *map(self._exact, estimates)))
         self._staging.extend(schema.event, _EVENT_COLUMNS, events)
         self._staging.extend(schema.launch, _LAUNCH_COLUMNS, rows)
-        return [LaunchId(row[0]) for row in rows]
+        return [LaunchId(last_launch + index) for index in range(1, len(rows) + 1)]
 
     def events(self, events: Iterable[Event]) -> None:
         """Add host spans and copies."""

@@ -41,8 +41,8 @@ class Graph:
 
     def compute_fingerprint(self, root: int) -> str:
         def describe(node: int) -> str:
-            head = self._head(*self._fields[node][:2], None if node == root else self.arg(node), None)
-            return repr(head)
+            op, dtype, _, arg = self._fields[node][:4]
+            return repr(tuple(self._head(op, dtype, None if node == root else arg, None)))
 
         return fingerprint(root, self.sources, describe)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from tracedb.recorders.pickles import expect
@@ -92,7 +93,7 @@ def _identity(key: Any) -> str | None:
 def _refile_searched_kernels(groups: list[Group]) -> None:
     """Under BEAM, 0.12 gives a kernel's name and its later passes to the search's last candidate. Take them back."""
     unnamed: Group | None = None
-    for previous, group in zip(groups, groups[1:], strict=False):
+    for previous, group in pairwise(groups):
         if previous.name.startswith("get_program n"):
             unnamed = unnamed or previous
         elif previous.name != "test":

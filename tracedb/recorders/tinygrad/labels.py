@@ -33,7 +33,7 @@ def _reduction(graph: Graph, reduce: int) -> str:
     if kind(combine) != "Ops" or graph.renderer.name(combine) != "ADD" or graph.op(value) != "MUL":
         return "reduce"
 
-    summed = {graph.id(loop) for loop in loops}
+    summed: set[int] = {graph.id(loop) for loop in loops}
     loads = [_loads(graph, factor) for factor in graph.sources(value)]
     left, right = ({loop for load in factor for loop in _loops(graph, load)} for factor in loads)
     if not left & right & summed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from difflib import SequenceMatcher
 from typing import Any
 
 from tracedb.errors import TraceDBError
@@ -81,11 +81,9 @@ def read_processes(sources: Sequence[Source], run: Recorder, options: Options) -
 def _partner(trace: Process, profiles: list[Process]) -> Process | None:
     """The profile that has this trace's passes as spans. Two runs of one program both do, so the nearest path wins."""
 
-    def nearness(process: Process) -> tuple[bool, int]:
+    def nearness(process: Process) -> tuple[bool, float]:
         ours, theirs = trace.sources[0].path, process.sources[0].path
-        shared_start = commonprefix([ours.name, theirs.name])
-        shared_end = commonprefix([ours.name[::-1], theirs.name[::-1]])
-        return ours.parent == theirs.parent, len(shared_start) + len(shared_end)
+        return ours.parent == theirs.parent, SequenceMatcher(a=ours.name, b=theirs.name).ratio()
 
     nearest_first = sorted(profiles, key=nearness, reverse=True)
     return next((found for found in nearest_first if found.profile and add_times(trace.groups, found.profile)), None)

@@ -8,6 +8,7 @@ Run as a script, it prints the enum tables of the interpreter's tinygrad.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import sys
 
@@ -75,6 +76,13 @@ def _patch_ops(ops: Any) -> None:
         if not (args and str(args[0]).startswith(_CHATTER)):
             print(*args, **kwargs)
 
+    def work_out_estimates() -> None:
+        # 0.12 computes them on first use, on a copy of the program that the capture holds.
+        for key in getattr(ops, "tracked_keys", ()):
+            with contextlib.suppress(Exception):
+                key.ret.estimates  # noqa: B018
+
+    atexit.register(work_out_estimates)
     ops.print = quieter
     # VIZ is negative, which already means "no viewer", unless the program sets it for itself.
     if hasattr(ops, "launch_viz"):
