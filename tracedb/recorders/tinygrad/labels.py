@@ -1,10 +1,13 @@
 """What a kernel computes, read from its unoptimised AST."""
 
+from itertools import combinations
+
 from tracedb.ir.graph import sources_first
 from tracedb.recorders.pickles import kind
 from tracedb.recorders.tinygrad.graph import Graph
 
 _PRECEDENCE = ("conv2d", "conv", "gemm", "gemv", "reduce")
+_MOST_FACTORS = 16
 
 
 def labels_in_ast(graph: Graph, root: int) -> list[str]:
@@ -28,13 +31,20 @@ def _reduction(graph: Graph, reduce: int) -> str:
     arg = graph.arg(reduce)
     combine = arg[0] if isinstance(arg, tuple) else arg
     value, *loops = graph.sources(reduce)
-    while graph.op(value) == "CAST":
-        value = graph.sources(value)[0]
-    if kind(combine) != "Ops" or graph.renderer.name(combine) != "ADD" or graph.op(value) != "MUL":
+    if kind(combine) != "Ops" or graph.renderer.name(combine) != "ADD":
         return "reduce"
 
+    def within_product(node: int) -> tuple[int, ...]:
+        return tuple(graph.sources(node)) if graph.op(node) in ("MUL", "CAST") else ()
+
+    # A product can have more than two factors: a scale, say, or a mask.
+    factors = [_loads(graph, node) for node in sources_first(value, within_product) if not within_product(node)]
     summed: set[int] = {graph.id(loop) for loop in loops}
-    loads = [_loads(graph, factor) for factor in graph.sources(value)]
+    found = {_product(graph, pair, summed) for pair in combinations(factors[:_MOST_FACTORS], 2)}
+    return next((label for label in _PRECEDENCE if label in found), "reduce")
+
+
+def _product(graph: Graph, loads: tuple[list[int], list[int]], summed: set[int]) -> str:
     left, right = ({loop for load in factor for loop in _loops(graph, load)} for factor in loads)
     if not left & right & summed:
         return "reduce"

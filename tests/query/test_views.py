@@ -1,0 +1,170 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import tracedb
+from tests.support import picked, rows
+from tests.synthetic import write_known_run
+from tracedb.query.catalogue import View
+from tracedb.store.views import built_in_views
+
+VIEWS = {name: View(name, sql) for name, sql in built_in_views().items()}
+N = None
+
+# Worked out from the picture in write_known_run.
+# fmt: off
+KNOWN_ROWS = {
+    "allocations": ("buffer bytes alloc_ns free_ns", [("a", 100, 10, 600), ("b", 300, 20, 200), ("c", 250, 200, N)]),
+    "bank_conflicts": ("kernel launches conflicts active unit conflict_percent", [
+        ("matmul_a", 2, 10, 100, "cycles", 10.0), ("relu", 1, 0, 0, "cycles", N)]),
+    "cache_hit_rate": ("kernel launches hits misses hit_percent", [("matmul_a", 1, 30, 10, 75.0)]),
+    "compilations": ("compilation kernel_id schedule_id dur_ns passes rewrites", [
+        ("plan", N, 1, 9, 1, 1), ("matmul_a", 1, N, 70, 2, 2), ("retuned", 3, N, 30, 1, 1)]),
+    "counter_meanings": ("counter meaning", [
+        ("SQC_LDS_BANK_CONFLICT", "conflicts"), ("SQC_LDS_IDX_ACTIVE", "active"),
+        ("GL2C_HIT", "hits"), ("GL2C_MISS", "misses")]),
+    "device_time": ("device category events timed total_ns percent", [
+        ("host", "host", 2, 2, 1000, 100.0), ("GPU", "kernel", 4, 3, 450, 45.0), ("GPU", "copy", 1, 1, 50, 5.0)]),
+    "devices": ("device rank arch timing", [("GPU", 0, "gfx1100", "measured"), ("host", N, N, "measured")]),
+    "events": ("name device stream rank category start_ns dur_ns self_ns", [
+        ("outer", "host", N, N, "host", 0, 1000, 700), ("upload", "GPU", "dma", 0, "copy", 50, 50, 50),
+        ("inner", "host", N, N, "host", 100, 300, 300), ("matmul_a", "GPU", N, 0, "kernel", 100, 200, 200),
+        ("relu", "GPU", N, 0, "kernel", 400, 50, 50), ("matmul_a", "GPU", N, 0, "kernel", 500, 200, 200),
+        ("relu", "GPU", N, 0, "kernel", 800, N, N)]),
+    "events_between_markers": ("name from_marker to_marker", [
+        ("outer", N, "step"), ("upload", N, "step"), ("inner", "step", "step"), ("matmul_a", "step", "step"),
+        ("relu", "step", "step"), ("matmul_a", "step", "done"), ("relu", "step", "done")]),
+    "hottest_rules": ("rule rule_text rewrites percent total_ns", [
+        ("fold", "x + 0 -> x", 3, 75.0, 13), ("split", N, 1, 25.0, 2)]),
+    "idle_gaps": ("start_ns dur_ns previous next", [
+        (300, 100, "matmul_a", "relu"), (700, 100, "matmul_a", "relu"), (450, 50, "relu", "matmul_a")]),
+    "kernel_counters": ("kernel launches value", [
+        ("matmul_a", 2, 10), ("matmul_a", 2, 100), ("matmul_a", 1, 30), ("matmul_a", 1, 10),
+        ("relu", 1, 0), ("relu", 1, 0)]),
+    "kernel_labels": ("kernel label", [("matmul_a", "gemm"), ("matmul_a", "matmul")]),
+    "kernel_rates": ("kernel launches flops_per_s memory_bytes_per_s access_bytes_per_s flops_per_byte", [
+        ("matmul_a", 2, 20e9, 5e9, 10e9, 4.0), ("relu", 1, N, N, N, N)]),
+    "kernel_sources": ("source binary_bytes", [
+        ("void matmul_a() {}", 3), (N, N), ("void retuned() { /* other */ }", N)]),
+    "kernel_stats": ("kernel launches timed total_ns mean_ns percent", [
+        ("matmul_a", 2, 2, 400, 200, 100 * 400 / 450), ("relu", 2, 1, 50, 50, 100 * 50 / 450)]),
+    "kernels": ("kernel label registers shared_bytes scratch_bytes options grid block", [
+        ("matmul_a", "gemm", 40, 2048, 0, "UPCAST(0,4)", "4,2,1", "64,1,1"),
+        ("relu", N, N, N, N, N, N, N), ("retuned", N, N, N, N, N, N, N)]),
+    "launches": ("launch_id kernel_id kernel n device start_ns dur_ns", [
+        (1, 1, "matmul_a", 1, "GPU", 100, 200), (2, 2, "relu", 1, "GPU", 400, 50),
+        (3, 1, "matmul_a", 2, "GPU", 500, 200), (4, 2, "relu", 2, "GPU", 800, N)]),
+    "live_at_peak": ("buffer bytes percent", [("b", 300, 75.0), ("a", 100, 25.0)]),
+    "marker_intervals": ("marker to_marker dur_ns launches kernel_time_ns copies", [
+        ("step", "step", 400, 2, 250, 0), ("step", "done", 400, 2, 200, 0), ("done", N, 100, 0, N, 0)]),
+    "markers": ("marker_id name n start_ns end_ns", [
+        (1, "step", 1, 100, N), (2, "step", 2, 500, N), (3, "done", 1, 900, N)]),
+    "memory_peaks": ("device space peak_bytes peak_at_ns buffers", [("GPU", "global", 400, 20, 2)]),
+    "metrics": ("launch_id kernel metric value unit", [(1, "matmul_a", "occupancy", 62.5, "%")]),
+    "passes": ("pass_id compilation kernel_id seq depth pass changed rewrites dur_ns self_ns", [
+        (1, "plan", N, 0, 0, "fuse", 1, 1, 8, 8), (2, "matmul_a", 1, 0, 0, "simplify", 1, 2, 50, 30),
+        (3, "matmul_a", 1, 1, 1, "inner", 0, 0, 20, 20), (4, "retuned", 3, 0, 0, "simplify", 1, 1, 22, 22)]),
+    "pmc_counters": ("launch_id value", [(1, 10), (1, 10), (1, 30), (1, 10), (2, 0), (2, 0), (3, 0), (3, 90)]),
+    "pmc_samples": ("launch_id se value", [
+        (1, 0, 4), (1, 1, 6), (1, N, 10), (1, N, 30), (1, N, 10), (2, N, 0), (2, N, 0), (3, N, 0), (3, N, 90)]),
+    "properties": ("kind device key value", [("setting", N, "BEAM", "2"), ("fact", "GPU", "banks", "32")]),
+    "raw_traces": ("kernel format se instructions bytes", [("matmul_a", "sqtt", 0, 1, 5)]),
+    "recompiled_kernels": ("kernel compilations variants total_ns", [("matmul_a", 2, 2, 100)]),
+    "rewrites": ("pass_id compilation kernel_id pass seq rule dur_ns", [
+        (1, "plan", N, "fuse", 0, "split", 2), (2, "matmul_a", 1, "simplify", 0, "fold", 5),
+        (2, "matmul_a", 1, "simplify", 1, "fold", 7), (4, "retuned", 3, "simplify", 0, "fold", 1)]),
+    "runs": ("recorder source status synthetic launches passes", [("api", N, "complete", 1, 4, 4)]),
+    "schedule_calls": ("schedule_id kernel deferred", [
+        (1, "copy", 0), (1, "matmul_a", 0), (1, "relu", 0), (2, "matmul_a", 1)]),
+    "schedule_kernels": ("schedule_id seq kernel_id kernel", [
+        (1, 0, N, "copy"), (1, 1, 1, "matmul_a"), (1, 2, 2, "relu")]),
+    "schedules": ("schedule kernels deferred", [("Schedule 3 Kernels n1", 3, 0), ("Schedule 0 Kernels n2", 0, 1)]),
+    "skipped": ("what count", [("odd things", 3)]),
+    "slowest_passes": ("pass calls changed rewrites self_ns max_ns percent", [
+        ("simplify", 2, 2, 3, 52, 30, 65.0), ("inner", 1, 0, 0, 20, 20, 25.0), ("fuse", 1, 1, 1, 8, 8, 10.0)]),
+    "sqtt_packets": ("launch_id kernel se seq cycle type cu simd wave", [
+        (1, "matmul_a", 0, 0, 7, "WAVESTART", 1, 2, 3), (1, "matmul_a", 0, 2, 9, "INST", N, N, 3),
+        (1, "matmul_a", 1, 0, 8, "WAVEEND", N, N, N)]),
+    "timeline": ("name", [(name,) for name in (
+        "outer", "upload", "step", "inner", "matmul_a", "relu", "step", "matmul_a", "relu", "done")]),
+}
+# fmt: on
+
+
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    with tracedb.open(tmp_path_factory.mktemp("views") / "trace.db") as db:
+        write_known_run(db)
+        write_known_run(db, "synthetic-twin")
+        yield db
+
+
+def on_both_engines(db, view):
+    results = [db.sql(f"SELECT * FROM {view}", engine=engine) for engine in ("sqlite", "duckdb")]
+    # By repr, so that 1 and 1.0 differ.
+    return [(result.columns, sorted(map(repr, result.rows))) for result in results]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_returns_the_known_rows(two_runs, view):
+    columns, expected = KNOWN_ROWS[view]
+    assert picked(two_runs.query(view, run="synthetic-known"), *columns.split()) == expected
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_never_mixes_runs(two_runs, view):
+    alone = two_runs.query(view, run=2).rows
+    assert sorted(rows(two_runs, f"SELECT * FROM {view} WHERE run_id = 2"), key=repr) == sorted(alone, key=repr)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_both_engines_agree(two_runs, view):
+    sqlite, duckdb = on_both_engines(two_runs, view)
+    assert sqlite == duckdb
+
+
+def test_both_engines_agree_on_real_captures(db, live, gemm_profile):
+    for capture in (live("small.py"), live("symbolic.py")):
+        db.ingest(capture.profile, capture.rewrites)
+    db.ingest(gemm_profile)
+    for view in VIEWS:
+        sqlite, duckdb = on_both_engines(db, view)
+        assert sqlite == duckdb, view
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_a_view_documents_exactly_its_columns(two_runs, view):
+    columns = two_runs.query(view.name).columns
+    assert view.question.endswith("?")
+    assert tuple(view.columns) == columns and columns[:2] == ("run", "run_id")
+    assert {name.rstrip("?") for name in view.listed("show")} <= set(columns)
+    assert all(f"{name}_id" in columns for name in ("kernel", "schedule", "compilation") if name in columns)
+
+
+def test_the_stored_views_need_no_tracedb(two_runs):
+    with closing(sqlite3.connect(two_runs.path)) as plain:
+        for view in VIEWS:
+            assert len(plain.execute(f"SELECT * FROM {view}").fetchall()) == 2 * len(KNOWN_ROWS[view][1])
+
+
+def test_conflicts_show_without_their_denominator(db):
+    with db.recorder() as run:
+        kernel = run.kernel("k")
+        run.counters(run.launch(kernel, "GPU"), {"SQ_LDS_BANK_CONFLICT": 5, "SQ_LDS_IDX_ACTIVE": 10})
+        run.counters(run.launch(kernel, "GPU"), {"SQ_LDS_BANK_CONFLICT": 20})
+    assert picked(db.query("bank conflicts"), "conflicts", "active", "conflict_percent") == [(25, None, None)]
+
+
+def test_work_on_another_stream_is_not_idle_time(db):
+    with db.recorder() as run:
+        for stream, start, end in (("a", 0, 100), ("b", 10, 20), ("b", 50, 60), ("b", 130, 140)):
+            run.launch(run.kernel("k"), "GPU", start, end, stream=stream)
+    assert picked(db.query("idle gaps"), "start_ns", "dur_ns") == [(100, 30)]
+
+
+def test_a_buffer_of_unknown_size_makes_the_peak_unknown(db):
+    with db.recorder() as run:
+        run.allocation("GPU", 10, 0)
+        run.allocation("GPU", None, 1)
+    assert db.query("peak memory")[0]["peak_bytes"] is None

@@ -1,0 +1,77 @@
+"""Real captures from three GPUs. expected.json comes from tinygrad 0.13's own decoders."""
+
+import itertools
+import json
+import pickle
+
+import pytest
+from tinygrad.viz.serve import unpack_pmc
+
+from tests.support import picked, rows
+
+
+@pytest.mark.parametrize("gpu", ["gfx1100", "gfx1200", "gfx950"])
+def test_every_counter_matches(db, amd, gpu):
+    expected = {name: found for name, found in json.loads((amd / "expected.json").read_text()).items() if gpu in name}
+    assert len(expected) == len(list((amd / gpu).glob("*.pkl")))
+    for name, launches in expected.items():
+        assert db.ingest(amd / name).skipped == {}
+        by_launch = itertools.groupby(db.query("PMC"), lambda row: (row["launch_id"], row["kernel"]))
+        found = [(kernel, dict(picked(group, "counter", "value"))) for (_, kernel), group in by_launch]
+        assert found == [(launch["kernel"], launch["counters"]) for launch in launches]
+        assert len(db.query("launches")) == len(launches)
+        traced = rows(db, "SELECT se FROM raw_traces WHERE instructions AND run_id = (SELECT max(id) FROM run)")
+        assert sorted(se for (se,) in traced) == sorted(int(se) for launch in launches for se in launch["sqtt"])
+    assert rows(db, "SELECT DISTINCT arch, timing FROM devices WHERE device = 'AMD'") == [
+        (gpu, "measured under counters")
+    ]
+
+
+class Anything:
+    def __init__(self, *_):
+        pass
+
+
+class Unpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        return super().find_class(module, name) if name == "Decimal" else type(name, (Anything,), {})
+
+
+def events(path, kind):
+    with path.open("rb") as stream:
+        return [event for event in Unpickler(stream).load() if type(event).__name__ == kind]
+
+
+@pytest.mark.parametrize("gpu", ["gfx1100", "gfx950"])
+def test_samples_sit_on_the_instances_where_tinygrad_puts_them(db, amd, gpu):
+    db.ingest(path := amd / gpu / "profile_gemm_run_0.pkl")
+    expected = [
+        (name, *row[:4], wgp, value)
+        for name, _, *detail in unpack_pmc(*events(path, "ProfilePMCEvent"))["rows"]
+        for row in (detail[0]["rows"] if detail else ())
+        for wgp, value in enumerate(row[4:])
+    ]
+    assert picked(db.query("pmc_samples"), "counter", "xcc", "inst", "se", "sa", "wgp", "value") == expected
+
+
+def test_blobs_and_the_binary_are_kept_whole(db, gemm_profile):
+    db.ingest(gemm_profile)
+    kept = rows(db, "SELECT se, data FROM raw_traces JOIN content ON hash = data_hash ORDER BY se")
+    assert kept == [(event.se, event.blob) for event in events(gemm_profile, "ProfileSQTTEvent")]
+    binary = rows(db, "SELECT data FROM kernel JOIN content ON hash = binary_hash")
+    assert binary == [(event.lib,) for event in events(gemm_profile, "ProfileProgramEvent")]
+
+
+def test_a_launch_is_on_the_hosts_clock(db, amd):
+    db.ingest(amd / "gfx950" / "profile_gemm_run_0.pkl")
+    (launch,), origin_ns = db.query("launches"), db.runs()[0]["origin_ns"]
+    # The file has st = 700912396707.12, en = 700912396724.68 and tdiff = -189496364.5195, in microseconds.
+    assert origin_ns + launch["start_ns"] == pytest.approx(700_722_900_342_600.5, abs=0.5)
+    assert launch["dur_ns"] == 17_560
+
+
+def test_cache_and_conflict_ratios_are_found_under_both_families_of_names(db, amd):
+    db.ingest(amd / "gfx1100" / "profile_gemm_run_0.pkl")
+    db.ingest(amd / "gfx950" / "profile_gemm_run_0.pkl")
+    assert db.query("cache hit rate", run="all").column("hit_percent") == [1254400 / 13529, 194200 / 2074]
+    assert picked(db.query("bank conflicts", run="all"), "active", "conflict_percent") == [(17408, 0), (18432, 0)]

@@ -1,0 +1,83 @@
+"""Finding test data, and running programs under each tinygrad release."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import tracedb
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("TRACEDB_TEST_DATA") or ROOT.parent / "shared" / "data").absolute()
+VERSIONS = ("0.12.0", "0.13.0", "0.14.0")
+TRACEDB = [sys.executable, "-m", "tracedb"]
+
+
+class Output(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return json.loads(self.out)
+
+
+class Capture(NamedTuple):
+    profile: Path
+    rewrites: Path
+    db: tracedb.Database
+    stored: tracedb.Stored
+
+
+def unavailable(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+def required(path):
+    if not path.exists():
+        unavailable(f"{path} (see docs/development.md)")
+    return path
+
+
+def required_tool(name):
+    return shutil.which(name) or unavailable(name)
+
+
+def program_path(name):
+    own = ROOT / "tests" / "programs" / name
+    return own if own.exists() else required(DATA.parent / "workloads" / name)
+
+
+def tinygrad_environment(version="0.14.0", **settings):
+    environment = {key: value for key, value in os.environ.items() if key not in ("VIZ", "BEAM", "DEV", "PYTHONPATH")}
+    if version != "0.14.0":
+        environment["PYTHONPATH"] = str(required(ROOT / ".venv" / "tinygrad" / version))
+    return environment | {"DEV": "NULL", "NULL_ALLOW_COPYOUT": "1", "CACHELEVEL": "0"} | settings
+
+
+def run(command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300, **options)
+    return Output(done.returncode, done.stdout, done.stderr)
+
+
+def capture(folder, program, arguments, version, settings):
+    environment = tinygrad_environment(version, **settings, VIZ="-1", TMPDIR=str(folder))
+    done = run([sys.executable, program_path(program), *arguments], env=environment)
+    assert done.status == 0, done.err
+    profile, rewrites = next(folder.glob("profile.pkl*")), next(folder.glob("rewrites.pkl*"))
+    db = tracedb.open(folder / "trace.db")
+    return Capture(profile, rewrites, db, db.ingest(profile, rewrites, name="live"))
+
+
+def rows(db, sql, *parameters):
+    return db.sql(sql, parameters, engine="sqlite").rows
+
+
+def picked(result, *columns):
+    return [tuple(row[column] for column in columns) for row in result]

@@ -1,0 +1,101 @@
+"""Synthetic data, small enough to work the expected answers out on paper."""
+
+import pickle
+from decimal import Decimal
+
+from tinygrad.helpers import ProfilePointEvent, ProfileRangeEvent
+
+from tracedb import Call, Estimates, Event, Head, Packet, Rewrite, Sample
+
+CLOCK = 5_000_000  # the source's clock at the first event
+
+
+def write_known_run(db, name="synthetic-known"):
+    """
+    ns      0    100   200   300   400   500   600   700   800   900   1000
+    host    outer (0-1000), holding inner (100-400)
+    markers      step (100)              step (500)              done (900)
+    GPU     copy 50-100, matmul_a 100-300, relu 400-450, matmul_a 500-700, relu issued at 800 and not timed
+    """
+
+    def at(ns):
+        return CLOCK + ns
+
+    with db.recorder(name) as run:
+        gpu = run.device("GPU", arch="gfx1100", rank=0)
+        run.setting("BEAM", "2")
+        run.fact("banks", "32", gpu)
+        run.skip("odd things", 3)
+        gemm = run.kernel(
+            "matmul_a",
+            source="void matmul_a() {}",
+            binary=b"\x00\xff\x01",
+            grid=(4, 2),
+            block=(64,),
+            estimates=Estimates(4000, 1000, 2000),
+            options="UPCAST(0,4)",
+            registers=40,
+            shared_bytes=2048,
+            scratch_bytes=0,
+            compute_fingerprint="product",
+        )
+        relu = run.kernel("relu")
+        retuned = run.kernel("retuned", source="void retuned() { /* other */ }", compute_fingerprint="product")
+
+        run.events(
+            [
+                Event("outer", "host", at(0), at(1000)),
+                Event("inner", "host", at(100), at(400)),
+                Event("upload", gpu, at(50), at(100), "copy", "dma", 4096),
+            ]
+        )
+        first = run.launch(gemm, gpu, at(100), at(300))
+        activation = run.launch(relu, gpu, at(400), at(450))
+        second = run.launch(gemm, gpu, at(500), at(700))
+        run.launch(relu, gpu, at(800))
+        for marker, ns in (("step", 100), ("step", 500), ("done", 900)):
+            run.marker(marker, at(ns))
+
+        run.allocation(gpu, 100, at(10), at(600), name="a", dtype="float")
+        run.allocation(gpu, 300, at(20), at(200), name="b")
+        run.allocation(gpu, 250, at(200), name="c")
+
+        run.samples(first, "SQC_LDS_BANK_CONFLICT", [Sample(4, 0, 0, 0, 0, 0), Sample(6, 0, 0, 1, 0, 0)])
+        run.counters(first, {"SQC_LDS_IDX_ACTIVE": 10, "GL2C_HIT": 30, "GL2C_MISS": 10})
+        run.counters(second, {"SQC_LDS_BANK_CONFLICT": 0, "SQC_LDS_IDX_ACTIVE": 90})
+        run.counters(activation, {"SQC_LDS_BANK_CONFLICT": 0, "SQC_LDS_IDX_ACTIVE": 0})
+        run.metric(first, "occupancy", 62.5, "%")
+        run.raw_trace(first, "sqtt", b"12345", se=0, instructions=True)
+        run.packets(first, 0, [Packet(7, "WAVESTART", 1, 2, 3), Packet(7, "NOP"), Packet(9, "INST", wave=3)])
+        run.packets(first, 1, [Packet(8, "WAVEEND")])
+
+        plan = run.schedule("Schedule 3 Kernels n1", [Call(None, "copy"), gemm, relu], start_ns=at(1))
+        run.schedule("Schedule 0 Kernels n2", [Call(gemm, deferred=True)], start_ns=at(510))
+        fold, split = run.rule("fold", text="x + 0 -> x"), run.rule("split")
+        nodes = run.nodes([("x", Head("CONST", "int", "1"), []), ("y", Head("ADD", "int"), ["x", "x"])])
+        planning = run.compilation("plan", schedule=plan, start_ns=at(1), dur_ns=9)
+        run.compiler_pass(planning, "fuse", rewrites=[Rewrite(split, dur_ns=2)], dur_ns=8)
+        lowering = run.compilation("matmul_a", kernel=gemm, start_ns=at(10), dur_ns=70)
+        folds = [Rewrite(fold, nodes["y"], nodes["x"], 5), Rewrite(fold, dur_ns=7)]
+        run.compiler_pass(lowering, "simplify", rewrites=folds, dur_ns=50, graph=nodes["y"])
+        run.compiler_pass(lowering, "inner", rewrites=[], depth=1, dur_ns=20)
+        again = run.compilation("retuned", kernel=retuned, start_ns=at(520), dur_ns=30)
+        run.compiler_pass(again, "simplify", rewrites=[Rewrite(fold, dur_ns=1)], dur_ns=22)
+
+
+def span(device, name, start_us, end_us, profile_key=None):
+    return ProfileRangeEvent(device, name, Decimal(start_us), None if end_us is None else Decimal(end_us), profile_key)
+
+
+def point(device, name, at_us, key=None, /, **arg):
+    return ProfilePointEvent(device, name, key, arg, Decimal(at_us))
+
+
+def call(device, name, at_us, **arg):
+    return point(device, "exec", at_us, **{"name": name, "var_vals": {}, "bufs": [], "outputs": (), "inputs": ()} | arg)
+
+
+def write_profile(path, events):
+    """A synthetic profile.pkl, made of tinygrad's own classes."""
+    path.write_bytes(pickle.dumps(events))
+    return path

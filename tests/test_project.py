@@ -1,0 +1,75 @@
+"""The project as a whole: packaging, the demo's model, the docs and the direction of imports."""
+
+import ast
+import os
+import re
+import shutil
+import sys
+
+import pytest
+
+from scripts import synthetic_gemm, write_reference
+from tests.support import ROOT, picked, program_path, required_tool, run, tinygrad_environment
+
+LAYERS = [{"cli"}, {"output"}, {"database"}, {"recorders", "query"}, {"store", "ir"}, {"errors", "text"}]
+
+
+def test_imports_point_down():
+    depth = {package: n for n, layer in enumerate(LAYERS) for package in layer}
+    for path in (ROOT / "tracedb").rglob("*.py"):
+        own = path.relative_to(ROOT / "tracedb").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if own in depth and isinstance(node, ast.ImportFrom) and node.module.startswith("tracedb."):
+                used = node.module.split(".")[1]
+                assert used == own or depth[used] > depth[own], f"{path} imports {node.module}"
+
+
+def test_the_reference_is_current():
+    assert write_reference.PAGE.read_text(encoding="utf-8") == write_reference.page(), "run scripts/write_reference.py"
+
+
+def test_the_python_examples_in_the_docs_run(db, capsys):
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL):
+        exec(example, {})
+    assert capsys.readouterr().out.splitlines()[0] == "tiled_gemm 25.0"
+
+
+def test_padding_removes_the_synthetic_gemms_conflicts(db):
+    synthetic_gemm.main()
+    # 512 tiles of 32 waves read B 32 times each, and unpadded all 32 lanes hit one bank. There are two launches.
+    assert picked(db.query("bank conflicts", run="all"), "run", "conflicts") == [
+        ("synthetic-unpadded", 2 * 512 * 32 * 32 * 31),
+        ("synthetic-padded", 0),
+    ]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_main_job_runs_installed_outside_the_checkout(origin, tmp_path, gemm_profile):
+    def must(*command, **options):
+        done = run(command, **options)
+        assert done.status == 0, done.err
+        return done.out
+
+    git, copy = required_tool("git"), tmp_path / "copy"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv", "*cache*", "*.db"))
+    if origin == "wheel":
+        # By way of the source distribution, so that it is proven whole too.
+        must(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=copy)
+        must(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *tmp_path.glob("*.tar.gz"))
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+            must(git, "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments, cwd=copy)
+        package = f"git+{copy.as_uri()}"
+    must(sys.executable, "-m", "venv", "venv")
+    must("venv/bin/pip", "install", package, "--constraint", ROOT / "scripts" / "locks" / "dev.txt")
+    shutil.rmtree(copy)
+
+    tracedb = os.path.abspath("venv/bin/tracedb")
+    assert run(["venv/bin/python", "-c", "import tinygrad"]).status == 1
+    must(tracedb, "ingest", gemm_profile)
+    assert "197234" in must(tracedb, "query", "gemm PMC")
+    assert "17408" in must(tracedb, "sql", "SELECT active FROM bank_conflicts")
+    must(tracedb, "record", "--", sys.executable, program_path("small.py"), env=tinygrad_environment())
+    assert "UPat" in must(tracedb, "query", "gemm rules")
