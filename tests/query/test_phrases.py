@@ -55,6 +55,13 @@ def test_a_run_without_the_data_is_passed_over(db):
         db.query("r_2 PMC")
 
 
+def test_a_topic_without_data_is_not_reread_as_a_name(db):
+    with db.recorder() as run:
+        run.kernel("topk")
+    with pytest.raises(NoMatchError, match="no launches"):
+        db.query("top kernels")
+
+
 def test_an_empty_answer_is_not_filled_from_an_older_run(known):
     with known.recorder("new") as run:
         run.compilation("once", kernel=run.kernel("k"))
@@ -201,7 +208,7 @@ def test_a_users_view_cannot_break_the_built_in_ones_by_its_name(known, tmp_path
         assert (
             db.query("top kernels")[0]["total_ns"] == db.sql("SELECT max(total_ns) FROM kernel_stats").rows[0][0] == 400
         )
-        assert db.query(tmp_path / f"{name}.sql").rows == [(42,)]
+        assert db.query(tmp_path / f"{name}.sql").rows == db.query(name).rows == [(42,)]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import tracedb
 from tests.support import picked, rows, run
 from tests.synthetic import write_known_run
 from tracedb.store import file, resources, schema
+from tracedb.store.views import TABLE_NAMES
 
 
 def execute(path, sql):
@@ -38,6 +39,7 @@ def test_the_migrations_and_the_models_agree(known, tmp_path):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
         assert set(inspect(connection).get_table_names()) == {*schema.metadata.tables, "alembic_version"}
     assert layout(known.path) == layout(tmp_path / "models.db")
+    assert set(schema.metadata.tables) == TABLE_NAMES
     assert all(strict for strict, *_ in layout(known.path).values())
 
 
@@ -65,7 +67,9 @@ def test_a_reader_uses_its_own_views_and_writes_nothing(known):
 def test_a_writer_renews_stale_views_and_keeps_those_of_others(known):
     execute(known.path, "DROP VIEW kernel_stats")
     execute(known.path, "CREATE VIEW mine AS SELECT 7")
+    execute(known.path, "CREATE TABLE notes (anything)")
     known.rename("latest", "other")
+    assert known.sql("SELECT run FROM runs").rows == [("other",)]
     assert execute(known.path, "SELECT count(*), (SELECT * FROM mine) FROM kernel_stats") == [(2, 7)]
 
 
@@ -130,7 +134,7 @@ def test_opening_an_old_file_upgrades_it(known, next_revision):
 def test_an_old_file_that_cannot_be_written_is_upgraded_in_a_copy(known, next_revision, monkeypatch):
     next_revision("pass")
     before = known.path.read_bytes()
-    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not stop root
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # permissions do not stop root
     assert rows(known, "SELECT name, extra FROM run") == [("synthetic-known", None)]
     assert known.path.read_bytes() == before
 

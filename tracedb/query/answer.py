@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,8 +60,10 @@ class _Answerer:
         self._engine, self._question, self._connection = engine, question, engine.connection
         self._tables = tables(self._connection)
         self._all = question.run == "all"
-        named = question.run is not None and not self._all
-        self._runs = [find_run(self._connection, question.run or "")] if named else all_runs(self._connection)
+        if question.run is None or self._all:
+            self._runs = all_runs(self._connection)
+        else:
+            self._runs = [find_run(self._connection, question.run)]
         self._where = f"run {self._runs[0].name}" if len(self._runs) == 1 else "any run"
 
     def answer(self) -> Result:
@@ -74,22 +77,19 @@ class _Answerer:
             raise NoMatchError("the database has no runs. Add one with `tracedb ingest`.")
         if not found:
             raise self._no_topic(phrase)
-        failures = []
         for reading in found:
-            try:
-                return self._answer(reading)
-            except TraceDBError as error:
-                failures.append((reading, error))
-        # A reading whose NAME matched got further than one whose NAME did not.
-        raise next((error for _, error in failures if not isinstance(error, _UnknownNameError)), failures[0][1])
+            if not reading.name:
+                return self._answer(reading, [Match(run, RUN, []) for run in self._runs])
+            if matches := self._names.matches(reading.name):
+                return self._answer(reading, matches)
+        name = found[0].name or ""
+        raise NoMatchError(f'no kernel matches "{name}" in {self._where}. {self._names.suggestion(name)}')
 
-    def _answer(self, reading: Reading) -> Result:
-        matches = [Match(run, RUN, []) for run in self._runs]
-        if reading.name:
-            names = Names(self._connection, self._runs)
-            if not (matches := names.matches(reading.name)):
-                advice = names.suggestion(reading.name)
-                raise _UnknownNameError(f'no kernel matches "{reading.name}" in {self._where}. {advice}')
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self._connection, self._runs)
+
+    def _answer(self, reading: Reading, matches: list[Match]) -> Result:
         view, shape, usable = self._choose_view(reading, matches)
         usable = with_data = self._with_data(view, usable, reading.name)
         intervals = self._intervals(view, shape, usable)
@@ -205,7 +205,11 @@ class _Answerer:
                 narrowed[table] += " AND " + condition(kinds=inner_kinds, timed=True)
 
         terms = [f"{column} = {value}" for column, value in qualifiers.items()]
-        timed = bool(self._question.between) and "start_ns" in shape.columns
+        # Markers cannot be hidden from a view, which needs the one that ends the interval. Its rows are filtered.
+        filterable = "start_ns" in shape.columns and (
+            "marker" in shape.tables or shape.tables.isdisjoint(_TIMED_TABLES)
+        )
+        timed = bool(self._question.between) and filterable
         if timed or (kinds and any(match.entries for match in matches)):
             terms.append(condition(kinds=kinds, timed=timed))
         sql = f"SELECT * FROM {quoted(view.name)}"
@@ -236,12 +240,12 @@ class _Answerer:
         words = phrase.split()
         if not words:
             return TraceDBError('there is no question. Try `tracedb query "top kernels"` or `tracedb query --list`.')
-        names = Names(self._connection, self._runs)
+        names = self._names
         if names.matches(phrase):
             examples = " or ".join(f'"{phrase} {topic}"' for topic in ("time", "passes", "PMC"))
             return NoMatchError(f'"{phrase}" is a name without a topic. Try {examples}.')
         topics = [topic for view in self._engine.catalogue.views.values() for topic in view.topics]
-        for split in range(len(words)):
+        for split in reversed(range(len(words))):
             if (not split or names.matches(" ".join(words[:split]))) and (
                 close := nearest(" ".join(words[split:]), topics, 0.6)
             ):
@@ -250,10 +254,6 @@ class _Answerer:
         else:
             advice = names.suggestion(phrase)
         return NoMatchError(f'"{phrase}" does not end in a topic. {advice} `tracedb query --list` lists the topics.')
-
-
-class _UnknownNameError(NoMatchError):
-    pass
 
 
 def _commas(numbers: Sequence[int]) -> str:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from tracedb.errors import TraceDBError
-from tracedb.store.views import built_in_views
+from tracedb.store.views import TABLE_NAMES, built_in_views
 
 _TAG = re.compile(r"@(\w+):\s*(.*)")
 _COLUMN = re.compile(r"([a-z_][a-z0-9_]*):\s+(.*)")
@@ -50,18 +50,24 @@ class View:
 
 
 class Catalogue:
-    """A user's view replaces a built-in one of its name, so that a new release cannot take the name away."""
+    """The built-in views, and those of the user's folder. `problems` are warnings about that folder."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.views = {name: View(name, sql) for name, sql in built_in_views().items()}
         self.problems: list[str] = []
+        taken = TABLE_NAMES | self.views.keys()
         for path in _user_files(folder):
+            name = path.stem.lower()
             try:
-                view = read_view(path, path.stem.lower())
+                view = read_view(path, f"my_{name}" if name in taken else name)
             except TraceDBError as error:
                 self.problems.append(f"{error} That view is left out.")
             else:
                 self.views[view.name] = view
+                if view.name != name:
+                    # The phrase stays the user's, even when a later release takes the name.
+                    view.topics.append(name)
+                    self.problems.append(f"{path} has a built-in name, so in SQL it is {view.name}.")
 
     def needed_by(self, names: Iterable[str]) -> list[View]:
         """The views among the names and all that they mention, mostly after those that they mention."""

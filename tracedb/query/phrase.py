@@ -21,10 +21,10 @@ class Reading(NamedTuple):
 def readings(phrase: str, views: Iterable[View]) -> list[Reading]:
     """The ways to take a phrase, in order: the longest topic first, and `n2` as part of NAME before as a qualifier."""
     by_topic: dict[tuple[str, ...], list[View]] = {}
-    for view in views:
+    for view in views:  # a user's views come last, and go to the front
         for topic in {_words(topic) for topic in [*view.topics, view.name]}:
             sharing = by_topic.setdefault(topic, [])
-            sharing.insert(0 if topic == _words(view.name) else len(sharing), view)
+            sharing.insert(0 if view.path or topic == _words(view.name) else len(sharing), view)
 
     words, qualifiers = [], {}
     for word in phrase.split():

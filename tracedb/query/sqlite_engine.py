@@ -8,7 +8,7 @@ from typing import Any
 from tracedb.errors import TraceDBError
 from tracedb.query.catalogue import Catalogue, View, identifiers
 from tracedb.query.result import Result
-from tracedb.store.views import quoted
+from tracedb.store.views import TABLE_NAMES, quoted
 
 READ_ONLY = "only statements that read are allowed. Change runs with `tracedb ingest`, `rm` and `rename`."
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
@@ -19,14 +19,9 @@ _HARMLESS_PRAGMAS = {
 
 
 def tables(connection: sqlite3.Connection) -> dict[str, dict[str, str]]:
-    """Each table's columns, with their types."""
-    found: dict[str, dict[str, str]] = {}
-    for table, column, kind in connection.execute(
-        "SELECT t.name, c.name, c.type FROM main.sqlite_schema t, pragma_table_info(t.name, 'main') c "
-        "WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'alembic_version') ORDER BY t.name, c.cid"
-    ):
-        found.setdefault(table, {})[column] = kind
-    return found
+    """Each of our tables' columns, with their types. Tables that someone else added to the file are left out."""
+    columns = "SELECT name, type FROM pragma_table_info(?, 'main') ORDER BY cid"
+    return {table: dict(connection.execute(columns, (table,))) for table in sorted(TABLE_NAMES)}
 
 
 class SQLiteEngine:

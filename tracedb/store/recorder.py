@@ -165,7 +165,7 @@ class Recorder:
         symbol = plain_name(symbol or name)
         code = source.replace(symbol, "") if source else binary
         counts = {"registers": registers, "shared_bytes": shared_bytes, "scratch_bytes": scratch_bytes}
-        counts |= estimates._asdict() | _dimensions("grid", grid) | _dimensions("block", block)
+        counts |= Estimates(*estimates)._asdict() | _dimensions("grid", grid) | _dimensions("block", block)
         kernel = KernelId(
             self._once(
                 schema.kernel,

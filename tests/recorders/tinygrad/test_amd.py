@@ -10,8 +10,9 @@ from tinygrad.viz.serve import unpack_pmc
 from tests.support import picked, rows
 
 
-@pytest.mark.parametrize("gpu", ["gfx1100", "gfx1200", "gfx950"])
-def test_every_counter_matches(db, amd, gpu):
+# The files in gfx1200/ have gfx_target_version 120001.
+@pytest.mark.parametrize(("gpu", "arch"), [("gfx1100", "gfx1100"), ("gfx1200", "gfx1201"), ("gfx950", "gfx950")])
+def test_every_counter_matches(db, amd, gpu, arch):
     expected = {name: found for name, found in json.loads((amd / "expected.json").read_text()).items() if gpu in name}
     assert len(expected) == len(list((amd / gpu).glob("*.pkl")))
     for name, launches in expected.items():
@@ -23,7 +24,7 @@ def test_every_counter_matches(db, amd, gpu):
         traced = rows(db, "SELECT se FROM raw_traces WHERE instructions AND run_id = (SELECT max(id) FROM run)")
         assert sorted(se for (se,) in traced) == sorted(int(se) for launch in launches for se in launch["sqtt"])
     assert rows(db, "SELECT DISTINCT arch, timing FROM devices WHERE device = 'AMD'") == [
-        (gpu, "measured under counters")
+        (arch, "measured under counters")
     ]
 
 

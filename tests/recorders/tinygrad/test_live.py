@@ -77,7 +77,7 @@ def test_two_devices(live, version):
 def test_labels(live, version):
     db = live("shapes.py", version=version, NOOPT="1").db
     found = rows(db, "SELECT from_marker, label FROM events_between_markers JOIN kernels USING (kernel_id)")
-    assert len(found) == 11 and [label for _, label in found] == [marker for marker, _ in found]
+    assert len(found) == 14 and [label for _, label in found] == [marker for marker, _ in found]
 
 
 def test_tensor_cores_are_labelled(live):

@@ -14,7 +14,7 @@ from tracedb.recorders.tinygrad.description import HOOK
 # Settings are picked by name, as the rest of an environment can hold secrets. The hook adds every ContextVar.
 _SETTING = re.compile(
     r"(DEV|DEBUG|VIZ|NOOPT|NOLOCALS|WINO|IMAGE|HALF|FLOAT16|EMULATE|LLVMOPT|THREADS|HCQ2|FUSE_OPTIM|CC"
-    r"|AMD|NV|CUDA|METAL|CPU|CL|QCOM|NULL|PYTHON|AMD_(LLVM|AQL)|NULL_ALLOW_COPYOUT|(DEFAULT_FLOAT|SUM_DTYPE)"
+    r"|AMD|NV|CUDA|METAL|CPU|CL|QCOM|NULL|PYTHON|AMD_(LLVM|AQL)|NULL_ALLOW_COPYOUT|DEFAULT_FLOAT|SUM_DTYPE"
     r"|(JIT)?BEAM(_[A-Z_]+)?|(JIT|TC|MV|PMC|PMA|SQTT|REDUCEOP)(_[A-Z_]+)?)"
 )
 _PICKLE_END = b"."
@@ -37,6 +37,7 @@ def environment(folder: Path, inherited: Mapping[str, str]) -> dict[str, str]:
         "VIZ": f"-{level}" if level.isdecimal() and int(level) else "-1",  # negative: capture, and start no viewer
         "TMPDIR": str(folder),
         "TRACEDB_CAPTURE": str(folder),
+        "TRACEDB_SETTINGS": _SETTING.pattern,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(HOOK), inherited.get("PYTHONPATH")])),
     }
 
@@ -64,7 +65,9 @@ def _with_settings(path: Path, inherited: Mapping[str, str]) -> Path:
         description = json.loads(path.read_bytes())
     except (OSError, ValueError):
         description = {"tracedb_tinygrad": 1, "enums": {}}
-    seen_by_program = {key: value for key, value in description.get("settings", {}).items() if key != "VIZ"}
+    seen_by_program = description.get("settings", {})
+    if seen_by_program.get("VIZ", "").startswith("-"):  # ours, not the user's
+        del seen_by_program["VIZ"]
     description["settings"] = {key: value for key, value in inherited.items() if _SETTING.fullmatch(key)}
     description["settings"] |= seen_by_program
     path.write_text(json.dumps(description))

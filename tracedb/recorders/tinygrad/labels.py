@@ -73,13 +73,17 @@ def _loops(graph: Graph, index: int) -> set[int]:
 
 def _sliding_axes(graph: Graph, index: int, summed: set[int]) -> int:
     """How many summed axes run over the same addresses as an output axis, as a convolution's window does."""
+
+    def overlap(one: tuple[int, int], other: tuple[int, int]) -> bool:
+        (fine, extent), (coarse, _) = sorted([one, other])
+        return coarse % fine == 0 and coarse < fine * extent
+
+    # Padding wraps an index in WHERE(inside, index, Invalid), and can take it modulo the buffer's size.
+    while graph.op(index) in ("WHERE", "MOD", "FLOORMOD"):
+        index = graph.sources(index)[1 if graph.op(index) == "WHERE" else 0]
     strides = _strides(graph, index)
     outputs = [axis for loop, axis in strides.items() if loop not in summed]
-    return sum(
-        any(stride <= other < stride * extent or other <= stride < other * length for other, length in outputs)
-        for loop, (stride, extent) in strides.items()
-        if loop in summed
-    )
+    return sum(any(overlap(axis, output) for output in outputs) for loop, axis in strides.items() if loop in summed)
 
 
 def _strides(graph: Graph, index: int) -> dict[int, tuple[int, int]]:
@@ -99,6 +103,4 @@ def _strides(graph: Graph, index: int) -> dict[int, tuple[int, int]]:
             terms[node] = terms[sources[0]] | terms[sources[1]]
         elif op == "MUL" and (factor := constant(sources[1])):
             terms[node] = {loop: (step * abs(factor), size) for loop, (step, size) in terms[sources[0]].items()}
-        elif op == "WHERE":  # padding: WHERE(inside, index, Invalid)
-            terms[node] = terms[sources[1]]
     return terms[index]

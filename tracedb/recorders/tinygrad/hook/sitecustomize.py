@@ -35,14 +35,16 @@ def _describe() -> dict[str, Any]:
 def _save_description(folder: str) -> None:
     import json
     import linecache
+    import re
 
     groups = getattr(sys.modules.get("tinygrad.uop.ops"), "tracked_ctxs", [])
     places = {match[2] for group in groups for step in group for match in step.matches}
     variables = getattr(getattr(sys.modules["tinygrad.helpers"], "ContextVar", None), "_cache", {})
     description = _describe()
-    description["pid"] = os.getpid()
+    description["folder"] = folder  # or two processes' descriptions could pass for one file, given twice
     description["rules"] = [[file, line, linecache.getline(file, line).strip()] for file, line in places]
-    description["settings"] = {key: value for key, value in _environment.items() if key in variables}
+    pattern = re.compile(_environment.get("TRACEDB_SETTINGS", ""))
+    description["settings"] = {k: v for k, v in _environment.items() if k in variables or pattern.fullmatch(k)}
     with open(os.path.join(folder, "tinygrad.json"), "w") as output:
         json.dump(description, output)
 
