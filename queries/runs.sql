@@ -2,7 +2,7 @@
 --
 -- @topics: runs
 -- @order: run_id
--- @show: run_id, run, recorder, created_at, launches, passes, dur_ns, status, synthetic?, source
+-- @show: run_id, run, created_at, launches, dur_ns, status, synthetic?, source
 --
 -- run:         the run's name
 -- run_id:      the run's id

@@ -2,8 +2,10 @@ import io
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
@@ -125,6 +127,29 @@ def test_the_shell_goes_on_after_an_error(known):
         "sql", typed=b"SELECT nope;\nSELECT sum(dur_ns) + 1 AS x\nFROM launches;\n.schema skipped\n.quit\n"
     )
     assert "Binder Error" in screen and "451" in screen and "what, and why" in screen
+
+
+@pytest.mark.parametrize(
+    ("engine", "endless"),
+    [
+        ("duckdb", "SELECT count(*) FROM range(1000000000000) WHERE random() > 2"),
+        ("sqlite", "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT count(*) FROM c"),
+    ],
+)
+def test_ctrl_c_stops_a_statement(known, engine, endless):
+    with subprocess.Popen(
+        [*TRACEDB, "sql", f"SELECT 1; {endless}", "--json", "--engine", engine],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130 and b"Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
 
 
 def test_a_terminal_gets_colour_unless_no_color_is_set(known):

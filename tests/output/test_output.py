@@ -48,6 +48,13 @@ def test_long_names_are_shortened_to_the_screen_and_keep_both_ends(width):
     assert lines[2].startswith("void_cut") and "…" in lines[2] and "8x64" in lines[2] and "12.4 µs" in lines[2]
 
 
+def test_details_give_way_to_names():
+    runs = Result(["run", "created_at", "source"], [("profile_gemm_run_0", "2026-01-02T03:04:05Z", "/x" * 50)])
+    assert "source" in as_table(runs, Screen(40))
+    runs.shown = runs.columns
+    assert as_table(runs, Screen(40)).split("\n")[2] == "profile_gemm_run_0  2026-01-02 03:04"
+
+
 def test_without_a_screen_nothing_is_shortened():
     assert LONG_NAME in as_table(STATS, Screen())
 

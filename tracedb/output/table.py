@@ -43,7 +43,7 @@ class _Column:
 def as_table(result: Result, screen: Screen) -> str:
     columns = _columns(result, bars=screen.unicode)
     if screen.width:
-        columns = _fitted(columns, screen.width)
+        columns = _fitted(columns, screen.width, droppable=bool(result.shown))
     text = _tabulated(columns, "simple")
     if not screen.unicode:
         text = text.replace("µs", "us").replace("…", "~")
@@ -74,6 +74,8 @@ def _columns(result: Result, *, bars: bool) -> list[_Column]:
             continue
         numeric = all(value is None or units.is_number(value) for value in values)
         heading, spell = units.column_style(name) if numeric else (name, _text)
+        if name == "created_at" and result.shown:
+            heading, spell = "created (UTC)", lambda moment: _text(moment)[:16].replace("T", " ")
         columns.append(_Column(printable(heading), [_NULL if v is None else spell(v) for v in values], numeric))
         if bars and numeric and units.is_share(name) and any(values):
             columns.append(_Column("", [units.bar(value or 0) for value in values], is_bar=True))
@@ -84,14 +86,20 @@ def _text(value: Any) -> str:
     return f"<{units.size(len(value))}>" if isinstance(value, bytes) else printable(str(value))
 
 
-def _fitted(columns: list[_Column], width: int) -> list[_Column]:
-    """Narrow details first, then the widest text. Numbers are never cut, and bars go before names become unreadable."""
+def _fitted(columns: list[_Column], width: int, droppable: bool) -> list[_Column]:
+    """Narrow details first, then the widest text. Numbers are never cut.
+
+    Bars go before names become unreadable, and so do details, unless the user's own SQL asked for them.
+    """
     widths = [column.width for column in columns]
     floors = [c.width if c.numeric or c.is_bar else max(_NARROWEST, len(c.heading) + _HEADING_MARGIN) for c in columns]
     excess = sum(widths) + _GAP * (len(columns) - 1) - width
     slack = [max(0, have - floor) for have, floor in zip(widths, floors, strict=True)]
     if excess > sum(max(0, spare - _NARROWEST) for spare in slack) and any(column.is_bar for column in columns):
-        return _fitted([column for column in columns if not column.is_bar], width)
+        return _fitted([column for column in columns if not column.is_bar], width, droppable)
+    details = [n for n, column in enumerate(columns) if column.heading in _DETAILS]
+    if details and droppable and excess > sum(slack[n] for n in details):
+        return _fitted([column for column in columns if column.heading not in _DETAILS], width, droppable)
     limits = [min(have, width) if spare else have for have, spare in zip(widths, slack, strict=True)]
     for _ in range(sum(limits) + _GAP * (len(columns) - 1) - width):
         if not (shrinkable := [n for n, limit in enumerate(limits) if limit > floors[n]]):

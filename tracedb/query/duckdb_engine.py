@@ -65,7 +65,9 @@ class DuckDBEngine:
                 self._source.rollback()
         except duckdb.Error as error:
             raise SQLError(str(error)) from None
-        except RuntimeError as error:
+        except (KeyboardInterrupt, RuntimeError) as error:
+            # On Ctrl-C DuckDB returns to Python, but its threads work on, and the next call would wait for them.
+            self._duck.interrupt()
             if "interrupted" in str(error):
                 raise KeyboardInterrupt from None
             raise
