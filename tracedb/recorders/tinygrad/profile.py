@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from tracedb.recorders.pickles import expect, kind, optional
@@ -78,6 +78,9 @@ class Profile:
     properties: dict[str, dict[str, Any]] = field(default_factory=dict)
     devices: set[str] = field(default_factory=set)
     skipped: Counter[str] = field(default_factory=Counter)
+
+    def all_spans(self) -> Iterator[Span]:
+        return chain(self.spans, *self.graphs)
 
     def is_host(self, span: Span) -> bool:
         """Programs can open tracks of their own, so whatever is not known to be a device is the host."""

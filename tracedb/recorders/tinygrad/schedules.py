@@ -66,10 +66,11 @@ def _bodies(group: Group, graph: Graph) -> list[int | None] | None:
     results = [copies.tracked.sink] if copies else [resolve.tracked.sink, *(m[1] for m in resolve.tracked.matches)]
     if (linear := next(filter(is_linear, reversed(results)), None)) is None:
         return None
-    calls = list(graph.sources(linear))
-    for before, after, *_ in copies.tracked.matches if copies else ():
-        calls = [after if graph.id(call) == graph.id(before) else call for call in calls]
-    return [graph.sources(call)[0] for call in calls]
+    # A call can be rewritten again. Going backwards, what it finally becomes is already known.
+    final: dict[NodeId, int] = {}
+    for before, after, *_ in reversed(copies.tracked.matches) if copies else ():
+        final[graph.id(before)] = final.get(graph.id(after), after)
+    return [graph.sources(final.get(graph.id(call), call))[0] for call in graph.sources(linear)]
 
 
 def _bodies_before_linear(group: Group, graph: Graph, known: dict[NodeId, list[int | None]]) -> list[int | None] | None:

@@ -1,6 +1,7 @@
 """Writing a profile: devices, launches, copies, host spans, markers, memory and counters."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from tracedb.recorders.pickles import expect, kind
@@ -15,8 +16,8 @@ def write_devices(run: Recorder, profiles: list[Profile]) -> None:
     """Describe the devices that did something. tinygrad announces CPU even when it is idle."""
     counted = {expect(event.device, str) for profile in profiles for event in profile.counter_events}
     for profile in profiles:
-        spans = [*profile.spans, *(span for entries in profile.graphs for span in entries)]
-        for name in sorted({item.device for items in (spans, profile.execs, profile.buffers) for item in items}):
+        activity = (profile.all_spans(), profile.execs, profile.buffers)
+        for name in sorted({item.device for items in activity for item in items}):
             timing: Timing = "measured under counters" if name in counted else "measured"
             properties = profile.properties.get(name, {})
             device = run.device(name, timing="emulated" if _backend(name) == "NULL" else timing, arch=_arch(properties))
@@ -32,9 +33,14 @@ def write_launches(
     counter_events: Mapping[Execution, list[Any]],
 ) -> None:
     symbolic = {kernel for kernel in kernel_ids if kernel.symbolic}
+
+    @cache  # a model launches one kernel for each of its layers, with the same variables
+    def evaluated(kernel: Kernel, *variables: tuple[str, int]) -> Estimates:
+        return kernel.estimates(dict(variables))
+
     launches = []
     for execution, kernel in kernels.items():
-        estimates = kernel.estimates(execution.variables) if kernel in symbolic else Estimates()
+        estimates = evaluated(kernel, *execution.variables.items()) if kernel in symbolic else Estimates()
         end_ns, stream = (execution.span.end_ns, execution.span.stream) if execution.span else (None, None)
         launches.append(Launch(kernel_ids[kernel], execution.device, execution.start_ns, end_ns, stream, estimates))
     for execution, launch in zip(kernels, run.launches(launches), strict=True):
@@ -77,7 +83,7 @@ def _write_counter_event(run: Recorder, launch: LaunchId, event: Any) -> None:
 
 
 def _last_moment(profile: Profile) -> int:
-    ends = [span.end_ns or span.start_ns for entries in (profile.spans, *profile.graphs) for span in entries]
+    ends = [span.end_ns or span.start_ns for span in profile.all_spans()]
     # One past the last allocation, so that it was live for some time.
     return max(ends + [buffer.free_ns or buffer.alloc_ns + 1 for buffer in profile.buffers], default=0)
 

@@ -1,10 +1,10 @@
 """Pairing the host's `exec` points with the device's ranges, so that each piece of work is one event."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from tracedb.recorders.tinygrad.profile import Exec, Profile, Span
 from tracedb.recorders.tinygrad.programs import symbol_of
@@ -30,7 +30,7 @@ class Execution:
 
 def executions(profile: Profile) -> list[Execution]:
     """Every kernel launch, in order of time."""
-    symbols = {name: symbol_of(name) for name in {span.name for span in _all_spans(profile)}}
+    symbols = {name: symbol_of(name) for name in {span.name for span in profile.all_spans()}}
 
     def timed(span: Span, in_graph: bool) -> Execution:
         return Execution(span.device, symbols[span.name], span.start_ns, span, in_graph=in_graph)
@@ -63,38 +63,36 @@ def executions(profile: Profile) -> list[Execution]:
 def copies(profile: Profile) -> Iterator[Event]:
     """Every copy. A call that no range accounts for becomes a copy with no duration."""
     sizes = {(buffer.device, buffer.key): buffer.size_bytes for buffer in profile.buffers}
-    spans = [span for span in profile.spans if span.copy]
-    starts = [span.start_ns for span in spans]
+    unclaimed: defaultdict[str, deque[Span]] = defaultdict(deque)
+    for span in profile.spans:
+        if span.copy:
+            unclaimed[span.name].append(span)
     claimed: dict[Span, int | None] = {}
-    for call, following in zip(profile.execs, [*profile.execs[1:], None], strict=False):
+    for call, following in zip_longest(profile.execs, profile.execs[1:]):
         if _VIEW.fullmatch(call.name):
             profile.skipped["buffer views, which do no work"] += 1
         if not _is_transfer(call):
             continue
         size = sizes.get((call.device, call.buffers[0])) if call.buffers else None
         origin = _COPY.fullmatch(call.name)
-        for n in range(bisect_left(starts, call.at_ns), len(spans) if origin else 0):
-            # The host finishes a copy before its next call; only a DMA queue can lag behind.
-            late = following is not None and spans[n].start_ns > following.at_ns
-            if late and not _is_queued(spans[n], profile):
-                continue
-            if origin and spans[n] not in claimed and _carries(spans[n], origin[1], call.device):
-                claimed[spans[n]] = size
-                break
+        legs = []
+        for name, spans in unclaimed.items():
+            while spans and spans[0].start_ns < call.at_ns:
+                spans.popleft()
+            if origin and spans and _carries(name, origin[1], call.device):
+                legs.append(spans[0])
+        # The host finishes a copy before its next call; only a DMA queue can lag behind.
+        legs = [leg for leg in legs if not following or leg.start_ns <= following.at_ns or _is_queued(leg, profile)]
+        if legs:
+            claimed[unclaimed[min(legs, key=lambda leg: leg.start_ns).name].popleft()] = size
         else:
             name = f"{origin[1]} -> {call.device}" if origin else call.name
             yield Event(name, call.device, call.at_ns, None, "copy", None, size)
-    for span in _all_spans(profile):
+    for span in profile.all_spans():
         if span.copy:
             stated = getattr(span.key, "ret", None)
             size = stated if isinstance(stated, int) else claimed.get(span)
             yield Event(span.name, span.device, span.start_ns, span.end_ns, "copy", span.stream, size)
-
-
-def _all_spans(profile: Profile) -> Iterator[Span]:
-    yield from profile.spans
-    for entries in profile.graphs:
-        yield from entries
 
 
 def _is_transfer(call: Exec) -> bool:
@@ -105,9 +103,9 @@ def _is_queued(span: Span, profile: Profile) -> bool:
     return span.stream != "COPY" and bool(profile.properties.get(span.device))
 
 
-def _carries(span: Span, origin: str, destination: str) -> bool:
+def _carries(name: str, origin: str, destination: str) -> bool:
     """Whether a range such as `TINY -> AMD` is a leg of a copy. A call's name has only 7 letters of its origin."""
-    source, _, target = span.name.removeprefix("COPY ").partition(" -> ")
+    source, _, target = name.removeprefix("COPY ").partition(" -> ")
     leaves, arrives = source[:7] == origin or source == origin.partition(":")[0] == "DISK", target == destination
     return (leaves and (arrives or target == "TINY")) or (source == "TINY" and arrives)
 
