@@ -119,7 +119,7 @@ def test_and_so_they_are_on_the_cpu(live):
 def test_small_on_the_cpu(live, version):
     required_tool("clang")
     db = live("small.py", version=version, DEV="CPU").db
-    launches = db.query("launches", between=("start", "done"))
+    launches = [row for row in db.query("launches") if row["kernel"] != "E"]  # CPU's clock calibration
     assert [launch["dur_ns"] is None for launch in launches] == [version == "0.14.0"] * 4
     assert db.query("gemm launches")[0]["launch_id"] == launches[3]["launch_id"]
 
