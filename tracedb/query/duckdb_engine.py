@@ -6,6 +6,7 @@ DuckDB never opens the file, so it needs no extension and cannot change anything
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import duckdb
@@ -65,9 +66,7 @@ class DuckDBEngine:
                 self._source.rollback()
         except duckdb.Error as error:
             raise SQLError(str(error)) from None
-        except (KeyboardInterrupt, RuntimeError) as error:
-            # On Ctrl-C DuckDB returns to Python, but its threads work on, and the next call would wait for them.
-            self._duck.interrupt()
+        except RuntimeError as error:  # how DuckDB reports Ctrl-C while it loads
             if "interrupted" in str(error):
                 raise KeyboardInterrupt from None
             raise
@@ -90,8 +89,22 @@ class DuckDBEngine:
             if not columns <= self.loaded.get(table, set()):
                 self._load(table, columns | self.loaded.get(table, set()))
         self._show_loaded_tables()
-        cursor = self._duck.execute(sql, parameters or None)
-        return Result([column[0] for column in cursor.description], cursor.fetchall())
+
+        def fetch() -> Result:
+            cursor = self._duck.execute(sql, parameters or None)
+            return Result([column[0] for column in cursor.description], cursor.fetchall())
+
+        # A thread that is inside DuckDB may never see Ctrl-C, so this one only waits.
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(fetch)
+            try:
+                while not wait([answer], timeout=0.1).done:
+                    pass
+            finally:
+                while not answer.done():
+                    self._duck.interrupt()
+                    wait([answer], timeout=0.1)
+        return answer.result()
 
     def _needs(self, sql: str, words: set[str]) -> Needs:
         """The columns in DuckDB's plan for the statement, or else all those of the tables that it could mean."""
