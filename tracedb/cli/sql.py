@@ -33,12 +33,12 @@ def sql(
     Example: tracedb sql "SELECT kernel, median(dur_ns) AS median_ns FROM launches GROUP BY ALL"
     """
     with Database(db, views=views) as database:
-        database.runs()  # a missing database is reported before the first prompt
+        database.sql("SELECT 1", engine="sqlite")  # a missing database is reported before the first prompt
         for problem in database.catalogue.problems:
             warn(problem)
 
         def run(one: str) -> None:
-            print_rows(database.sql(one, engine="sqlite" if engine is Engine.SQLITE else "duckdb"), format, json)
+            print_rows(database.sql(one, engine=engine.value), format, json)
 
         if statement is None and sys.stdin.isatty():
             note(f"SQL on {engine} over {database.path}. End a statement with ; or use .schema [NAME] and .quit")

@@ -69,20 +69,20 @@ def _print_table(result: Result, format: Format, clip: bool) -> None:
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """A status line with the stage and the time so far, for work that a person at a terminal has to wait for."""
-    stages: list[str] = []
-    began: list[float] = []
+    current, began = "", 0.0
     done = threading.Event()
 
     def set_stage(stage: str) -> None:
-        began[:] = began or [time.monotonic()]
-        stages[:] = [printable(stage)]
+        nonlocal current, began
+        began = began or time.monotonic()
+        current = printable(stage)
 
     def draw() -> None:
         while not done.wait(0.2):
-            if stages:
-                line = f"{time.monotonic() - began[0]:4.1f} s  {stages[0]}"[: shutil.get_terminal_size().columns - 1]
+            if current:
+                line = f"{time.monotonic() - began:4.1f} s  {current}"[: shutil.get_terminal_size().columns - 1]
                 print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-        print("\r\x1b[K" if stages else "", end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" if current else "", end="", file=sys.stderr, flush=True)
 
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield set_stage

@@ -131,7 +131,7 @@ class DuckDBEngine:
         return needs
 
     def _load(self, table: str, wanted: set[str]) -> None:
-        """Columns travel as JSON arrays: the fastest way in that needs neither Arrow nor a file."""
+        """Columns travel as JSON arrays, which needs neither Arrow nor a file."""
         self.loaded.pop(table, None)
         kinds = {column: _TYPES[kind] for column, kind in self._tables[table].items() if column in wanted}
         self._duck.execute(f'CREATE OR REPLACE TABLE copies."{table}" ({self._definitions(table, list(kinds))})')

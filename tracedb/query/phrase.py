@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracedb.query.catalogue import View
 
 _PLACE = re.compile(r"(xcc|inst|se|sa|wgp|cu|simd|wave):([0-9]{1,9})", re.IGNORECASE)
-_NTH = re.compile(r"(n)([0-9]{1,9})", re.IGNORECASE)
+_NTH = re.compile(r"n([0-9]{1,9})", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -22,7 +22,7 @@ def readings(phrase: str, views: Iterable[View]) -> list[Reading]:
     """The ways to take a phrase, in order: the longest topic first, and `n2` as part of NAME before as a qualifier."""
     by_topic: dict[tuple[str, ...], list[View]] = {}
     for view in views:  # a user's views come last, and go to the front
-        for topic in {_words(topic) for topic in [*view.topics, view.name]}:
+        for topic in {_words(topic) for topic in view.topics}:
             sharing = by_topic.setdefault(topic, [])
             sharing.insert(0 if view.path or topic == _words(view.name) else len(sharing), view)
 
@@ -33,7 +33,7 @@ def readings(phrase: str, views: Iterable[View]) -> list[Reading]:
         else:
             words.append(word)
     if len(words) > 1 and (nth := _NTH.fullmatch(words[-1])):
-        qualifiers["n"] = int(nth[2])
+        qualifiers["n"] = int(nth[1])
         words.pop()
 
     found = []
@@ -42,7 +42,7 @@ def readings(phrase: str, views: Iterable[View]) -> list[Reading]:
             name = words[:split]
             found.append(Reading(" ".join(name) or None, sharing, qualifiers))
             if name and "n" not in qualifiers and (nth := _NTH.fullmatch(name[-1])):
-                found.append(Reading(" ".join(name[:-1]) or None, sharing, qualifiers | {"n": int(nth[2])}))
+                found.append(Reading(" ".join(name[:-1]) or None, sharing, qualifiers | {"n": int(nth[1])}))
     return found
 
 

@@ -81,7 +81,7 @@ def _complaint(data: bytes) -> str:
     return ""
 
 
-_kept: list[Any] = []
+_kept: list[Any] = []  # so that the trial exits without freeing what it read
 
 
 def _try_stdin() -> None:

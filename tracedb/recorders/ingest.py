@@ -68,7 +68,7 @@ def _why_unrecognised(source: Source) -> str:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A trace is millions of objects that all stay alive, and scanning them again and again doubles the time."""
+    """A trace is millions of objects that all stay alive, and scanning them again and again frees nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -70,5 +70,6 @@ def _with_settings(path: Path, inherited: Mapping[str, str]) -> Path:
         del seen_by_program["VIZ"]
     description["settings"] = {key: value for key, value in inherited.items() if _SETTING.fullmatch(key)}
     description["settings"] |= seen_by_program
+    description["folder"] = path.parent.name  # or two processes' descriptions could pass for one file, given twice
     path.write_text(json.dumps(description))
     return path

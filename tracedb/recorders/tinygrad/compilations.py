@@ -42,7 +42,6 @@ class CompilationWriter:
             for n, step in enumerate(group.steps):
                 tracked = step.tracked
                 start_ns, dur_ns = _times(step.span)
-                outside = step.span and group.span and step.span.start_ns >= (group.span.end_ns or 0)
                 flags = [flag for flag in ("bottom_up", "walk", "enter_calls") if getattr(tracked, flag, False)]
                 self._run.compiler_pass(
                     compilation,
@@ -56,7 +55,7 @@ class CompilationWriter:
                     graph=self._graph.id(tracked.sink),
                     location=self._place(*tracked.loc),
                     traversal=" ".join(flags) or None,
-                    afterwards=n >= own_steps or bool(outside),
+                    afterwards=n >= own_steps or group.ended_before(step),
                 )
 
     def _schedule(self, schedule: Schedule) -> ScheduleId:

@@ -35,6 +35,10 @@ class Group:
     def step(self, name: str) -> Step | None:
         return next((step for step in self.steps if step.name == name), None)
 
+    def ended_before(self, step: Step) -> bool:
+        """Whether the times show that a pass filed here ran after the compilation."""
+        return bool(step.span and self.span and step.span.start_ns >= (self.span.end_ns or 0))
+
 
 def read_groups(trace: Any) -> list[Group]:
     groups = [
@@ -54,7 +58,6 @@ def add_times(groups: list[Group], profile: Profile) -> bool:
     waiting_steps = {group: deque(group.steps) for group in groups}
 
     found: dict[Group | Step, Span] = {}
-    strangers = 0
     active: list[Group] = []
     newest = groups[:1]
     for span in spans:
@@ -67,19 +70,17 @@ def add_times(groups: list[Group], profile: Profile) -> bool:
                     found[waiting_steps[group].popleft()] = span
                     break
         elif (identity := _identity(span.key)) and not span.name.startswith("compile "):
-            if waiting_groups[identity]:
-                newest = [waiting_groups[identity].popleft()]
-                found[newest[0]] = span
-                active += newest
-            else:
-                strangers += 1
-    if strangers or (groups and not found):
+            if not waiting_groups[identity]:
+                return False
+            newest = [waiting_groups[identity].popleft()]
+            found[newest[0]] = span
+            active += newest
+    if groups and not found:
         return False
 
-    timed = list(found)
     own_times = dict(self_times((n, s.start_ns, (s.end_ns or 0) - s.start_ns) for n, s in enumerate(found.values())))
-    for n, item in enumerate(timed):
-        item.span = found[item]
+    for n, (item, span) in enumerate(found.items()):
+        item.span = span
         if isinstance(item, Step):
             item.self_ns = own_times[n]
     return True

@@ -27,8 +27,7 @@ def read_plans(groups: list[Group], graph: Graph, programs: Programs) -> list[Pl
                 bodies = [body for call in graph.sources(step.tracked.sink) for body in graph.sources(call)[:1]]
                 nodes = [graph.id(body) for body in bodies if kind(graph.arg(body)) == "ProgramInfo"]
                 if nodes and all(node in programs.by_node for node in nodes):
-                    inside = group.span is not None and step.span.start_ns < (group.span.end_ns or 0)
-                    replayed = inside and group.name.startswith("JIT ")
+                    replayed = group.name.startswith("JIT ") and group.span is not None and not group.ended_before(step)
                     plans.append(Plan(step.span.start_ns, [programs.by_node[node] for node in nodes], replayed))
     return sorted(plans, key=lambda plan: plan.ready_ns)
 

@@ -86,7 +86,7 @@ class Profile:
         """Programs can open tracks of their own, so whatever is not known to be a device is the host."""
         if span.copy:
             return False
-        on_device = span.device in self.devices or span.device.partition(":")[0] in _BACKENDS
+        on_device = span.device in self.devices or backend(span.device) in _BACKENDS
         return span.key is not None or not (on_device or span.profile_key)
 
 
@@ -173,7 +173,7 @@ class _Reader:
         queue = _QUEUE.fullmatch(track)
         device, stream = (queue[1], queue[2]) if queue else (track, None)
         on_copy_queue = stream is not None and not stream.startswith("COMPUTE")
-        named_copy = device.partition(":")[0] in _BACKENDS and bool(_COPY_NAME.fullmatch(name))
+        named_copy = backend(device) in _BACKENDS and bool(_COPY_NAME.fullmatch(name))
         copy = flagged_copy or on_copy_queue or named_copy
         return device, stream, plain_name(name), copy, self._offsets.get((track, flagged_copy), 0)
 
@@ -209,6 +209,11 @@ class _Reader:
                     profile.skipped["frees of buffers whose allocation was not recorded"] += 1
             case unknown:
                 profile.skipped[f"point events of the unknown kind {unknown[:80]}"] += 1
+
+
+def backend(device: str) -> str:
+    """`AMD` for AMD:1."""
+    return device.partition(":")[0]
 
 
 def signature(outputs: Any, inputs: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:

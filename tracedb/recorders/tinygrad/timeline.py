@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from tracedb.recorders.pickles import expect, kind
-from tracedb.recorders.tinygrad.profile import Profile, counter_samples
+from tracedb.recorders.tinygrad.profile import Profile, backend, counter_samples
 from tracedb.recorders.tinygrad.programs import Kernel
 from tracedb.recorders.tinygrad.work import Execution, copies
 from tracedb.store.recorder import Recorder
@@ -20,7 +20,7 @@ def write_devices(run: Recorder, profiles: list[Profile]) -> None:
         for name in sorted({item.device for items in activity for item in items}):
             timing: Timing = "measured under counters" if name in counted else "measured"
             properties = profile.properties.get(name, {})
-            device = run.device(name, timing="emulated" if _backend(name) == "NULL" else timing, arch=_arch(properties))
+            device = run.device(name, timing="emulated" if backend(name) == "NULL" else timing, arch=_arch(properties))
             for key, value in properties.items():
                 if isinstance(key, str) and isinstance(value, int | float | str):
                     run.fact(key, str(value), device)
@@ -59,7 +59,7 @@ def write_host_and_memory(run: Recorder, profile: Profile, process: str | None) 
     exit_ns = _last_moment(profile) if process else None
     for buffer in profile.buffers:
         free_ns = exit_ns if buffer.free_ns is None else buffer.free_ns
-        space = "disk" if _backend(buffer.device) == "DISK" else "global"
+        space = "disk" if backend(buffer.device) == "DISK" else "global"
         name = f"buffer {buffer.key}"
         run.allocation(
             buffer.device, buffer.size_bytes, buffer.alloc_ns, free_ns, space=space, name=name, dtype=buffer.dtype
@@ -86,10 +86,6 @@ def _last_moment(profile: Profile) -> int:
     ends = [span.end_ns or span.start_ns for span in profile.all_spans()]
     # One past the last allocation, so that it was live for some time.
     return max(ends + [buffer.free_ns or buffer.alloc_ns + 1 for buffer in profile.buffers], default=0)
-
-
-def _backend(device: str) -> str:
-    return device.partition(":")[0]
 
 
 def _arch(properties: dict[str, Any]) -> str | None:

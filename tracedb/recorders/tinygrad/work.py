@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from tracedb.recorders.tinygrad.profile import Exec, Profile, Span
+from tracedb.recorders.tinygrad.profile import Exec, Profile, Span, backend
 from tracedb.recorders.tinygrad.programs import symbol_of
 from tracedb.store.rows import Event
 
@@ -106,7 +106,7 @@ def _is_queued(span: Span, profile: Profile) -> bool:
 def _carries(name: str, origin: str, destination: str) -> bool:
     """Whether a range such as `TINY -> AMD` is a leg of a copy. A call's name has only 7 letters of its origin."""
     source, _, target = name.removeprefix("COPY ").partition(" -> ")
-    leaves, arrives = source[:7] == origin or source == origin.partition(":")[0] == "DISK", target == destination
+    leaves, arrives = source[:7] == origin or source == backend(origin) == "DISK", target == destination
     return (leaves and (arrives or target == "TINY")) or (source == "TINY" and arrives)
 
 

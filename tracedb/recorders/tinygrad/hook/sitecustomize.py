@@ -41,7 +41,6 @@ def _save_description(folder: str) -> None:
     places = {match[2] for group in groups for step in group for match in step.matches}
     variables = getattr(getattr(sys.modules["tinygrad.helpers"], "ContextVar", None), "_cache", {})
     description = _describe()
-    description["folder"] = folder  # or two processes' descriptions could pass for one file, given twice
     description["rules"] = [[file, line, linecache.getline(file, line).strip()] for file, line in places]
     pattern = re.compile(_environment.get("TRACEDB_SETTINGS", ""))
     description["settings"] = {k: v for k, v in _environment.items() if k in variables or pattern.fullmatch(k)}
