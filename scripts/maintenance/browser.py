@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
 
-LAPTOP: ViewportSize = {"width": 1366, "height": 768}
+LAPTOP: ViewportSize = {"width": 1280, "height": 800}
 
 
 @contextmanager

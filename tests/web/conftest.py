@@ -1,11 +1,13 @@
 import json
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from scripts.maintenance.browser import LAPTOP, chromium, wait_until_drawn
 from tests.support import required_tool
+from tests.web.serving import serving
 
 
 @pytest.fixture(scope="module")
@@ -15,21 +17,41 @@ def browser():
         yield opened
 
 
-def is_inside_the_file(url):
-    return url.endswith("/report.html") or url.startswith(("data:", "blob:"))
-
-
 class Report:
-    def __init__(self, page, cli):
-        self.page, self._cli = page, cli
+    """The page in either form: `write` opens the one-file report, and `serve` the server's page."""
+
+    def __init__(self, page, cli, opened):
+        self.page, self._cli, self._opened = page, cli, opened
+        self.server, self._url, self.problems = None, None, []
 
     def write(self, *options):
         done = self._cli("report", "-o", "report.html", *options)
         assert done.status == 0, done.err
+        self._url = Path("report.html").resolve().as_uri()
         return self.visit("")
 
+    def serve(self, run=None, against=None):
+        """Runs are given by name. The default is the newest."""
+        self.server = self.server or self._opened.enter_context(serving())
+        ids = {row["run"]: row["run_id"] for row in self.server.json("/api/runs")}
+        scope = {"run": ids[run] if run else max(ids.values())} | ({"against": ids[against]} if against else {})
+        self._url = self.server.address("/", **scope)
+        return self.visit("")
+
+    def open(self, form, run=None, against=None):
+        """For a test that takes the `form` fixture, and so runs on both."""
+        if form == "served":
+            return self.serve(run, against)
+        return self.write(*(["--run", run] if run else []), *(["--against", against] if against else []))
+
+    def is_own(self, url):
+        return url.endswith("/report.html") or url.startswith(("data:", "blob:", *self._origins()))
+
+    def _origins(self):
+        return [f"{self.server.origin}/"] if self.server else []
+
     def visit(self, view):
-        self.page.goto(f"{Path('report.html').resolve().as_uri()}#{view}")
+        self.page.goto(f"{self._url}#{view}")
         return self.drawn()
 
     def drawn(self):
@@ -50,6 +72,9 @@ class Report:
 
     def texts(self, selector):
         return self.page.locator(selector).all_text_contents()
+
+    def painted(self):
+        return self.page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
 
     def column(self, scope, name):
         """The raw values, which the cells have as their titles."""
@@ -72,15 +97,27 @@ class Report:
         return len(tables)
 
 
+@pytest.fixture(params=["file", "served"])
+def form(request):
+    return request.param
+
+
+@pytest.fixture
+def small(db, live):
+    db.ingest(*live("small.py")[:2], name="small")
+    return db
+
+
 @pytest.fixture
 def report(browser, cli):
-    """Whatever a test does, the console stays clean and only the file itself is requested."""
-    problems = []
-    with browser.new_page(viewport=LAPTOP) as page:
-        page.set_default_timeout(20_000)
+    """Whatever a test does, the console stays clean and only the file itself or its server is requested."""
+    with ExitStack() as opened, browser.new_page(viewport=LAPTOP) as page:
+        shown = Report(page, cli, opened)
+        problems = shown.problems
+        page.set_default_timeout(30_000)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: (problems.append("a dialog"), dialog.dismiss()))
-        page.on("request", lambda request: is_inside_the_file(request.url) or problems.append(request.url))
-        yield Report(page, cli)
+        page.on("request", lambda request: shown.is_own(request.url) or problems.append(request.url))
+        yield shown
     assert problems == []

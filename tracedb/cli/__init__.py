@@ -17,8 +17,8 @@ from tracedb.store.file import waiting_notice
 
 # In the order of --help. Each is a function in the module of its name.
 COMMANDS = (
-    *("ingest", "record", "explain", "query", "show", "blame", "diff", "bisect", "report", "export", "sql"),
-    *("runs", "rename", "rm", "prune", "schema"),
+    *("ingest", "record", "explain", "query", "show", "blame", "diff", "bisect", "serve", "report", "export"),
+    *("sql", "runs", "rename", "rm", "prune", "schema"),
 )
 # These end in another program's command line, whose options are not ours.
 _RUN_A_PROGRAM = ("record", "bisect")

@@ -32,6 +32,10 @@ ViewsOption = Annotated[
 FormatOption = Annotated[Format, Option("--format", case_sensitive=False, help="How to print rows.")]
 JsonOption = Annotated[bool, Option("--json", help="The same as --format jsonl.")]
 NameOption = Annotated[str | None, Option("--name", metavar="RUN", help="The run's name.")]
+PortOption = Annotated[
+    int | None, Option(min=0, max=65535, metavar="N", help="The server's port. Default: 8642, or else a free one.")
+]
+NoBrowserOption = Annotated[bool, Option("--no-browser", help="Only print the server's link.")]
 SubjectArgument = Annotated[
     str,
     Argument(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from tracedb.cli.options import DatabaseOption, NameOption
+from tracedb.cli.options import DatabaseOption, NameOption, NoBrowserOption, PortOption
 from tracedb.cli.peaks import PeakBytesOption, PeakFlopsOption
 from tracedb.cli.summary import summarise
 from tracedb.cli.terminal import progress, report_error, warn
@@ -45,6 +45,9 @@ def record(
     ] = None,
     peak_flops: PeakFlopsOption = None,
     peak_bytes: PeakBytesOption = None,
+    serve: Annotated[bool, Option("--serve", help="Open the run in a browser when the program ends.")] = False,
+    port: PortOption = None,
+    no_browser: NoBrowserOption = False,
     db: DatabaseOption = None,
 ) -> None:
     """Run a program with capture on, and store the run.
@@ -62,6 +65,8 @@ def record(
         raise TraceDBError("--set, --factory, --target and --python go with --tilelang FILE.")
     if tilelang and (peak_flops or peak_bytes):
         raise TraceDBError("--tilelang runs no kernel, so it takes no --peak-flops or --peak-bytes.")
+    if not serve and (port is not None or no_browser):
+        raise TraceDBError("--port and --no-browser go with --serve.")
     with Database(db) as database, _telling_where_the_capture_is(), progress() as stage:
         if tilelang:
             arguments = dict(map(_argument, values or ()))
@@ -91,6 +96,12 @@ def record(
     if exit_status and not tilelang:
         warn(f"the program exited with status {exit_status}. Its capture is kept, and marked partial.")
     summarise(stored, db)
+    if serve:
+        from tracedb.cli.serve import serve_until_stopped
+        from tracedb.web.server.listening import listen
+
+        with listen(port) as listener:
+            serve_until_stopped(listener, db, None, stored.run.id, browser=not no_browser)
     raise Exit(exit_status)
 
 

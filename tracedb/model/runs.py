@@ -37,3 +37,8 @@ def architectures(connection: sqlite3.Connection, run_id: int) -> set[str]:
 
 def has_rows(connection: sqlite3.Connection, run_id: int, table: str) -> bool:
     return connection.execute(f"SELECT 1 FROM main.{table} WHERE run_id = ? LIMIT 1", [run_id]).fetchone() is not None
+
+
+def run_stamps(connection: sqlite3.Connection) -> dict[int, str]:
+    """By id, what tells a run from one with the same id in a file that has since taken the path."""
+    return dict(connection.execute("SELECT id, created_at || coalesce(substr(digest, 1, 8), '') FROM run"))

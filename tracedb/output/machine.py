@@ -32,7 +32,7 @@ def write_csv(result: Result, output: TextIO) -> None:
     on_terminal = output.isatty()
 
     def cell(value: Any) -> Any:
-        value = _plain(value)
+        value = plain_value(value)
         if isinstance(value, list | dict):
             return json.dumps(value)
         if not isinstance(value, str):
@@ -58,11 +58,11 @@ class _Lines(list[str]):
 
 def _objects(columns: Sequence[str], rows: list[tuple[Any, ...]]) -> Iterator[str]:
     for row in rows:
-        values = row if _PLAIN.issuperset(map(type, row)) else map(_plain, row)
+        values = row if _PLAIN.issuperset(map(type, row)) else map(plain_value, row)
         yield json.dumps(dict(zip(columns, values, strict=True)))
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """A value in the types that JSON has."""
     if value is None or isinstance(value, int | str):
         return value
@@ -73,7 +73,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain_value(item) for key, item in value.items()}
     return str(value)

@@ -23,13 +23,14 @@ from tracedb.text import listed
 
 
 class Question(NamedTuple):
-    """The arguments of `Database.query`."""
+    """The arguments of `Database.query`. A server sets `may_be_file` to False."""
 
     phrase: str
     run: str | int | None = None
     between: Sequence[str] = ()
     top: int | None = None
     launched: bool = False
+    may_be_file: bool = True
 
 
 class Choice(NamedTuple):
@@ -120,7 +121,9 @@ class _Chooser:
     def _understand(self) -> tuple[Reading, list[Match], Shape, list[Match]]:
         """The reading, its matches from best to worst, its view, and the matches that have the view's data."""
         phrase, self._reread = self._question.phrase.strip(), False
-        is_file = phrase.lower().endswith(".sql") or (os.sep in phrase and os.path.isfile(phrase))
+        is_file = self._question.may_be_file and (
+            phrase.lower().endswith(".sql") or (os.sep in phrase and os.path.isfile(phrase))
+        )
         if is_file:
             # A name that no SQL mentions by accident, so that the file can select from a view of its own stem.
             found = [Reading(None, [read_view(Path(phrase), Path(phrase).name + " file")], {})]

@@ -87,6 +87,16 @@ def wait_for_writers(connection: sqlite3.Connection, path: Path) -> None:
     retry_while_locked(connection, path, "PRAGMA schema_version")
 
 
+def is_being_written(path: Path) -> bool:
+    """Whether a writer has the file, or is waiting for its readers. The caller must not be one of those itself."""
+    try:
+        with closing(sqlite3.connect(uri(path, "ro"), uri=True, timeout=0)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+    return False
+
+
 def wait_until_readable(connection: sqlite3.Connection, path: Path) -> None:
     """Wait for a write to end, and undo one whose writer was killed."""
     try:

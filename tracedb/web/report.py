@@ -16,18 +16,13 @@ from tracedb.store.file import snapshot
 from tracedb.store.runs import all_runs, find_run
 from tracedb.text import storable
 from tracedb.web import budget
-from tracedb.web.packing import Baseline, Packer
+from tracedb.web.packing import diff, kernels, memory, overview, passes, timeline
+from tracedb.web.packing.packer import Packer
 from tracedb.web.page import Page
-from tracedb.web.parts.reader import Reader, command_line
+from tracedb.web.parts.reader import Baseline, Reader, command_line
+from tracedb.web.parts.serving import SECTIONS
 
-_SECTIONS = {
-    "overview": Packer.overview,
-    "diff": Packer.diff,
-    "timeline": Packer.timeline,
-    "kernels": Packer.kernels,
-    "passes": Packer.passes,
-    "memory": Packer.memory,
-}
+_PACKING = (overview, diff, timeline, kernels, passes, memory)
 
 
 class Written(NamedTuple):
@@ -52,13 +47,13 @@ def write_report(
     """Write the report of a run, by default the newest. `against` is the run to compare it with."""
     names, markers = ([given] if isinstance(given, str) else list(given) for given in (kernel, between))
     with replacing(path) as draft:
-        with _reading(database, run, against, markers) as (reader, baseline), collector_paused():
+        with _reading(database, run, against, markers) as reader, collector_paused():
             page = Page(reader.run.name)
-            packer = Packer(page, reader, budget.USUAL, names, baseline)
-            for section, add in _SECTIONS.items():
-                progress(f"Packing the {section}")
-                add(packer)
-        sections = [section for section in _SECTIONS if section in page]
+            packer = Packer(page, reader, budget.USUAL, names)
+            for section in _PACKING:
+                progress(f"Packing the {section.__name__.rpartition('.')[2]}")
+                section.pack(packer)
+        sections = [section for section in SECTIONS if section in page]
         contents = {
             "run": reader.run.name,
             "kernels": list(map(storable, names)),
@@ -75,7 +70,7 @@ def write_report(
 @contextmanager
 def _reading(
     database: Database, run: str | int | None, against: str | int | None, between: Sequence[str]
-) -> Iterator[tuple[Reader, Baseline | None]]:
+) -> Iterator[Reader]:
     with database._reading() as connection, ExitStack() as opened:
         baseline = None
         if against is not None:
@@ -86,4 +81,4 @@ def _reading(
         if not all_runs(connection):
             raise NoMatchError("the database has no runs. Add one with `tracedb ingest`.")
         engine = SQLiteEngine(connection, Catalogue(built_in_only=True))
-        yield Reader(database.path, engine, find_run(connection, "latest" if run is None else run), between), baseline
+        yield Reader(database.path, engine, find_run(connection, "latest" if run is None else run), between, baseline)

@@ -11,6 +11,7 @@ from tracedb.query.notes import TIMING_CAVEATS
 from tracedb.query.result import Result, Row
 from tracedb.text import shortened
 from tracedb.web.parts.reader import Reader
+from tracedb.web.parts.serving import served
 from tracedb.web.parts.tables import exact
 
 _FACTS = ("recorder", "source", "command", "exit_status", "git_commit", "created_at", "status")
@@ -18,6 +19,7 @@ _MOST_STEPS = 2000
 _TITLES = {"stalls": "Longest stall", "op_gaps": "Gaps between ops", "warm_up": "Warm-up"}
 
 
+@served("overview")
 def overview(reader: Reader) -> Row:
     run = reader.ask("runs", whole_run=True)[0]
     tables = {

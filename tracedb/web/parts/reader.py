@@ -3,7 +3,10 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from tracedb.analysis.diff.sides import Member
+from tracedb.model.runs import has_rows
 from tracedb.model.views import RunViews
 from tracedb.query.result import Row
 from tracedb.query.sqlite_engine import SQLiteEngine
@@ -14,12 +17,21 @@ from tracedb.web.parts.tables import table_of
 _LINK_COLUMNS = ("kernel_id", "marker_id", "producer_id")
 
 
+class Baseline(NamedTuple):
+    """The run to compare with, and how a command names it."""
+
+    member: Member
+    reference: str
+
+
 class Reader(RunViews):
     """`path` is the database's, as commands should name it."""
 
-    def __init__(self, path: Path, engine: SQLiteEngine, run: Run, between: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: Path, engine: SQLiteEngine, run: Run, between: Sequence[str] = (), baseline: Baseline | None = None
+    ) -> None:
         super().__init__(engine, run, between)
-        self.path = path
+        self.path, self.baseline = path, baseline
         self.database_option = [] if path == Path("trace.db") else ["--db", str(path)]
         self.between_option = ["--between", *between] if between else []
         self.run_options = ["--run", run.name, *self.database_option]
@@ -35,6 +47,9 @@ class Reader(RunViews):
             "command": self.query_command(view, whole_run=whole_run),
             "more": top is not None and len(result) > top,
         }
+
+    def has(self, table: str) -> bool:
+        return has_rows(self.connection, self.run.id, table)
 
     def meanings(self, *views: str) -> dict[str, str]:
         """What each column means. Of two views with the same column, the later one's words count."""

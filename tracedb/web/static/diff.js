@@ -46,7 +46,8 @@ function divergence({ divergence: found, has_passes: hasPasses, compilation_id: 
   const alone = ["a", "b"].filter((side) => found[`${side}_only_passes`].length)
     .map((side) => note(`Only ${side.toUpperCase()} ran ${found[`${side}_only_passes`].join(", ")}.`));
   const columns = Object.keys(found.rules[0] ?? {});
-  const href = has(`compilation-${compilation}`) && link("passes", { compilation, pass: found.b_seq });
+  const href = has("compilation", { compilation_id: compilation }) &&
+    link("passes", { compilation, pass: found.b_seq });
   return card(
     `First divergence: ${found.pass}`,
     (found.rule || found.in_schedule) && note(found.cause[0].toUpperCase() + found.cause.slice(1)),
@@ -58,7 +59,7 @@ function divergence({ divergence: found, has_passes: hasPasses, compilation_id: 
 }
 
 async function pair(data, n) {
-  const row = records(data.kernels)[n], code = await part(`pair-${n}`);
+  const row = records(data.kernels)[n], code = await part("pair", { row: n });
   if (!row) return note("This report has no such kernel.");
   const rows = [...PROPERTIES, "bank_conflicts", "conflict_percent"]
     .filter((name) => row[`a_${name}`] !== null || row[`b_${name}`] !== null)

@@ -40,6 +40,17 @@ export function command(text) {
   return text && h("code.command", { title: "The command that gives this. Click to select it.", onclick }, text);
 }
 
+// A card for data that takes a while: `draw` makes the real one from it. The rest of the page does not wait.
+export function later(title, promise, draw) {
+  const waiting = card(title, note("Working…"));
+  waiting.setAttribute("aria-busy", "true");
+  promise.then(
+    (data) => waiting.replaceWith(...fill(h("div"), draw(data)).childNodes),
+    (error) => waiting.replaceWith(card(title, h("p.error", {}, error.message))),
+  );
+  return waiting;
+}
+
 export function badge(text, kind = text) {
   return h("span.badge", { "data-kind": kind }, text);
 }
@@ -69,5 +80,5 @@ export function colour(name) {
 }
 
 export function isTyping(event) {
-  return event.target.matches("input[type=search], select") || event.ctrlKey || event.metaKey || event.altKey;
+  return event.target.matches("input[type=search], select, textarea") || event.ctrlKey || event.metaKey || event.altKey;
 }

@@ -96,7 +96,9 @@ function views(details) {
 
 export async function kernel(rows, params) {
   if (!rows.length) return { element: note("This report has no such kernel.") };
-  const [first] = rows, details = await part(`kernel-${first.kernel_id}`), compilations = await part("passes");
+  const [first] = rows,
+    details = await part("kernel", { kernel_id: first.kernel_id }),
+    compilations = await part("passes");
   const compilation = compilations && records(compilations).find((row) => row.kernel_id === first.kernel_id);
   const offered = details ? views(details) : [];
   const [tab, view] = offered.find(([name]) => name === params.tab) ?? offered[0] ?? [];

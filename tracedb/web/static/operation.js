@@ -39,7 +39,9 @@ function strip(blocks) {
 }
 
 export async function operation(params) {
-  const [, all, n] = await chosen(params), row = all[n], details = await part(`operation-${row.operation_id}`);
+  const [, all, n] = await chosen(params),
+    row = all[n],
+    details = await part("operation", { operation_id: row.operation_id });
   const step = (text, other) => other && h("a.button", { href: toOperation(other.operation_id) }, text);
   const map = details?.address_map, spaces = map && [...Map.groupBy(records(map), (block) => block.space_id).values()];
   return [

@@ -7,7 +7,11 @@ import { changed, current, go, link, remember } from "tracedb/route.js";
 
 function chooser(compilations, chosen) {
   const option = (row) => {
-    const remark = row.failed ? " (failed)" : has(`compilation-${row.compilation_id}`) ? "" : " (left out)";
+    const remark = row.failed
+      ? " (failed)"
+      : has("compilation", { compilation_id: row.compilation_id })
+      ? ""
+      : " (left out)";
     return h("option", { value: row.compilation_id, selected: row === chosen }, row.reference + remark);
   };
   const onchange = (event) => go(link("passes", { compilation: event.target.value, hide: current().params.hide }));
@@ -119,7 +123,8 @@ function browser(data, choice, compilation) {
 export async function passes(params) {
   const compilations = records(await part("passes"));
   const chosen = compilations.find((row) => String(row.compilation_id) === params.compilation) ?? compilations[0];
-  const data = await part(`compilation-${chosen.compilation_id}`), choice = chooser(compilations, chosen);
+  const data = await part("compilation", { compilation_id: chosen.compilation_id }),
+    choice = chooser(compilations, chosen);
   if (!data) return { element: [choice, note("This compilation is left out. --kernel NAME brings it in.")] };
   remember({ compilation: chosen.compilation_id });
   const view = browser(data, choice, chosen);

@@ -22,5 +22,6 @@ export function go(href) {
 
 // For what is already on the screen, such as a zoom or a search: it updates the link, and adds no step to go back to.
 export function remember(params) {
-  history.replaceState(null, "", changed(params));
+  history.replaceState(history.state, "", changed(params));
+  dispatchEvent(new Event("remembered"));
 }

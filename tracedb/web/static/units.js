@@ -49,3 +49,21 @@ export function shortened(text, width) {
   const tail = Math.floor((width - 1) / 3);
   return text.length <= width ? text : `${text.slice(0, width - 1 - tail)}…${text.slice(-tail)}`;
 }
+
+// A Map from each name to a short form that no other name has. Names that would look alike show where they differ.
+export function shortenedApart(names, width) {
+  const labels = new Map();
+  for (const [label, alike] of Map.groupBy(new Set(names), (name) => shortened(name, width))) {
+    if (alike.length === 1) {
+      labels.set(alike[0], label);
+      continue;
+    }
+    let shared = 0;
+    while (alike.every((name) => name[shared] === alike[0][shared])) shared++;
+    const head = Math.floor(width / 3), word = alike[0].slice(0, shared).search(/[A-Za-z0-9]{0,8}$/);
+    const from = Math.min(Math.max(word, head + 1), shared);
+    const rests = shortenedApart(alike.map((name) => name.slice(from)), Math.max(width - head - 1, 12));
+    for (const name of alike) labels.set(name, `${name.slice(0, head)}…${rests.get(name.slice(from))}`);
+  }
+  return labels;
+}

@@ -1,0 +1,128 @@
+// A box for phrases and SQL. The question is in the link, so a result can be sent or come back to.
+
+import { completion, isSql } from "tracedb/completion.js";
+import { card, fill, h, note } from "tracedb/dom.js";
+import { usualLink } from "tracedb/links.js";
+import { go, link } from "tracedb/route.js";
+import { get, getJson, runLink, scope, ServerError } from "tracedb/server.js";
+import { table } from "tracedb/table.js";
+import { count, duration } from "tracedb/units.js";
+
+const HINT = "Enter asks · Shift+Enter adds a line · Tab completes · Esc cancels";
+const EXAMPLES = [
+  "top kernels",
+  "top lines",
+  "why idle",
+  "steps",
+  "SELECT run, run_id, kernel, kernel_id, median(dur_ns) AS median_ns FROM launches GROUP BY ALL ORDER BY median_ns DESC",
+];
+
+const quoted = (word) => /^[\w./:@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+function requestFor({ q, runs }, report) {
+  const database = report.database_option ?? "";
+  if (isSql(q)) return { path: "/api/sql", params: { sql: q }, words: `tracedb sql ${quoted(q)} ${database}` };
+  const run = runs === "all" || !report.run ? "all" : report.run;
+  const words = `tracedb query ${quoted(q)} --run ${quoted(run)} ${database}`;
+  return { path: "/api/query", params: { phrase: q, run }, words };
+}
+
+// An id leads somewhere only together with its run.
+function linkInItsRun(column, row) {
+  const view = row.run_id && usualLink(column, row);
+  if (column === "run" && row.run_id) return runLink(row.run_id);
+  return Boolean(view) && (row.run_id === scope.run ? view : runLink(row.run_id, view));
+}
+
+export function ask(first, report) {
+  const placeholder = "A phrase such as: gemm bank conflicts. Or SQL over all runs.";
+  const box = h("textarea", { rows: 2, placeholder, "aria-label": "A phrase or SQL", spellcheck: "false" });
+  const runs = h(
+    "select",
+    { "aria-label": "Which runs a phrase is about" },
+    h("option", { value: "" }, `Phrases are about ${report.run || "all runs"}`),
+    h("option", { value: "all" }, "Phrases are about all runs"),
+  );
+  const cancel = h("button", { onclick: () => running?.abort(), hidden: true }, "Cancel");
+  const result = h("div"), offers = completion(box);
+  let running;
+
+  // Gives undefined after a refusal or a cancel, of which `where` then tells.
+  async function cancellably(where, work) {
+    running?.abort();
+    const own = running = new AbortController();
+    fill(where, h("p.note", { "aria-busy": "true" }, "Working…"));
+    cancel.hidden = false;
+    try {
+      return await work(own.signal);
+    } catch (error) {
+      if (!(own.signal.aborted || error instanceof ServerError)) throw error;
+      if (own === running) fill(where, own.signal.aborted ? note("Cancelled.") : h("pre.error", {}, error.message));
+    } finally {
+      if (own === running) cancel.hidden = true;
+    }
+  }
+
+  async function download({ path, params }, where) {
+    const csv = { ...params, format: "csv" };
+    const blob = await cancellably(where, async (signal) => (await get(path, csv, signal)).blob());
+    if (!blob) return;
+    fill(where);
+    const href = URL.createObjectURL(blob);
+    h("a", { href, download: "tracedb.csv" }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  async function answer(params) {
+    [box.value, runs.value] = [params.q ?? "", params.runs === "all" ? "all" : ""];
+    offers.close();
+    if (!params.q) {
+      running?.abort();
+      running = null;
+      cancel.hidden = true;
+      return fill(result, card("Try", EXAMPLES.map((q) => h("p.mono", {}, h("a", { href: link("ask", { q }) }, q)))));
+    }
+    const asked = requestFor(params, report), began = performance.now(), progress = h("div");
+    const data = await cancellably(
+      result,
+      (signal) => getJson(asked.path, { ...asked.params, format: "table" }, signal),
+    );
+    if (!data) return;
+    const rows = `${data.more ? "The first " : ""}${count(data.rows.length)} ${
+      data.rows.length === 1 ? "row" : "rows"
+    }`;
+    const toolbar = h(
+      "div.toolbar",
+      {},
+      h("b", {}, rows),
+      h("span.note", {}, `in ${duration((performance.now() - began) * 1e6)}`),
+      h("button", { onclick: () => download(asked, progress) }, "Download CSV"),
+      h("a.button", { href: location.href, title: "It has the token, which gives access to every run." }, "Link"),
+    );
+    const listed = data.rows.length > 0 && table({ ...data, command: asked.words.trim() }, { link: linkInItsRun });
+    fill(result, card(null, toolbar, progress, data.notes.map(note), listed));
+  }
+
+  function submit() {
+    const params = { q: box.value.trim(), runs: runs.value }, href = link("ask", params);
+    if (href === location.hash) answer(params);
+    else go(href);
+  }
+
+  box.onkeydown = (event) => {
+    if (event.isComposing || offers.key(event)) return event.isComposing || event.preventDefault();
+    if (event.key === "Escape") running?.abort();
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.preventDefault();
+    submit();
+  };
+  runs.onchange = submit;
+  answer(first);
+  requestAnimationFrame(() => box.focus({ preventScroll: true }));
+  const toolbar = h("div.toolbar", {}, h("button", { onclick: submit }, "Ask"), cancel, runs, h("span.hint", {}, HINT));
+  return {
+    element: [card(null, h("div.question", {}, box, offers.list), toolbar), result],
+    update: (params) => (answer(params), true),
+    close: () => running?.abort(),
+  };
+}
