@@ -18,6 +18,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def collect_seldom() -> None:
+    """A short command then never collects, which would take a fifteenth of its time. A long one still does."""
+    gc.set_threshold(100_000)
+
+
 def skip_collecting_at_exit() -> None:
     """Taking every module apart costs a tenth of a short command. Files must be closed without its help."""
     atexit.unregister(gc.freeze)
