@@ -118,3 +118,20 @@ def test_a_type_that_cannot_be_derived_is_flagged(db):
     graph = db.graph("k", at=0)
     assert graph.column("dtype") == ["long", "long", "int"]
     assert "the type of NOVEL could not be worked out" in graph.notes[-1]
+
+
+def test_nodes_that_differ_but_are_printed_alike_count_as_unchanged(db):
+    with db.recorder() as run:
+        nodes = run.nodes(
+            [
+                ("weak", Head("CONST", "weakint", "4"), []),
+                ("index", Head("CONST", "index", "4"), []),
+                ("long", Head("CONST", "long", "4"), []),
+                ("root", Head("NEG"), ["weak"]),
+            ]
+        )
+        lowering, rule = run.compilation("k", kernel=run.kernel("k")), run.rule("retype")
+        for new in ("index", "long"):
+            run.compiler_pass(lowering, new, rewrites=[Rewrite(rule, nodes["weak"], nodes[new])], graph=nodes["root"])
+    assert [(row["added"], row["removed"]) for row in db.passes("k")] == [(0, 0), (1, 1)]
+    assert str(db.show("k", at="long", diff=True)) == "-%0 = NEG(4)\n+%0 = NEG(4:long)\n"

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from tracedb.analysis.history import History, State, Transition
 from tracedb.ir.lines import Line
@@ -65,10 +66,10 @@ class GraphHistory(History):
 
     def uses(self, op: str, state: State) -> Collection[object]:
         name = op_name(op)
-        return {node for node in self.nodes.members(int(state)) if self.nodes[node].op.upper() == name}
+        return {node for node in self.nodes.members(int(state)) if self.nodes.heads[node].op.upper() == name}
 
     def ops(self) -> Collection[str]:
-        return dict.fromkeys(node.op for node in reversed(self.nodes))
+        return dict.fromkeys(head.op for head in reversed(self.nodes.heads))
 
     def transitions(self) -> list[Transition]:
         own = [one for one in self.outermost if not (one.afterwards or one.aside)]
@@ -132,13 +133,19 @@ class GraphHistory(History):
         """The passes in a wrapper that hand its graph along. One that a later pass takes no notice of is left out."""
         state, waiting = self.before(wrapper), wrapper.nested
         while waiting:
-            n = next((n for n, one in enumerate(waiting) if self.before(one) == state), 0)
+            n = 0 if self.before(waiting[0]) == state else self._taker(waiting, state)
             yield waiting[n]
             state, waiting = self.after(waiting[n]), waiting[n + 1 :]
 
+    def _taker(self, passes: Sequence[Pass], state: int | None) -> int:
+        """The place of the first pass to be given this graph, else 0."""
+        # Equal graphs are stored once, so a match among those already read saves reading the others.
+        read = (n for n, one in enumerate(passes) if state is not None and self.stored.if_loaded(one.input_id) == state)
+        return next(chain(read, (n for n, one in enumerate(passes) if self.before(one) == state)), 0)
+
     def _holds(self, root: int | None, ast: int) -> bool:
-        body = self.nodes[ast].sources
-        return root is not None and any(self.nodes[node].sources == body for node in self.nodes.members(root))
+        body = self.nodes.sources[ast]
+        return root is not None and any(self.nodes.sources[node] == body for node in self.nodes.members(root))
 
     def _line(self, siblings: Sequence[Pass], start: State | None) -> list[Pass]:
         """The passes that hand one graph along, found backwards, since a search tries many ways from one graph."""

@@ -6,8 +6,8 @@ from itertools import count, groupby
 
 from tracedb.ir.graph import sources_first
 from tracedb.ir.lines import Line
-from tracedb.ir.nodes import Node, Nodes, Shape
-from tracedb.ir.vocabulary import BLOCK_ENDS, BLOCK_STARTS, CONSTANT, IMPLIED_TYPES, PROGRAM, SEQUENCE, SOURCE
+from tracedb.ir.nodes import Nodes, Shape, SharedHead
+from tracedb.ir.vocabulary import BLOCK_ENDS, BLOCK_STARTS, IMPLIED_TYPES, PROGRAM, SEQUENCE, SOURCE
 from tracedb.text import plural
 
 _DEEPEST_INDENT = 40
@@ -18,10 +18,9 @@ def in_order(nodes: Nodes, root: int) -> list[int]:
     """Sources first. A program that has been put in order keeps that order."""
 
     def sources(number: int) -> tuple[int, ...]:
-        node = nodes[number]
-        if node.op != PROGRAM:
-            return node.sources
-        return tuple(sorted(node.sources, key=lambda source: nodes[source].op != SEQUENCE))
+        if nodes.heads[number].op != PROGRAM:
+            return nodes.sources[number]
+        return tuple(sorted(nodes.sources[number], key=lambda source: nodes[source].op != SEQUENCE))
 
     return sources_first(root, sources)
 
@@ -69,23 +68,22 @@ def count_changes(
     nodes: Nodes, before: int, after: int, became: Mapping[int, int], members: Callable[[int], set[int]]
 ) -> tuple[int, int]:
     """The lines that `graph_diff` adds and removes, without printing the graphs. `members` gives a graph's nodes."""
-    gone, come = (
-        {number for number in members(root) - members(other) if not _is_literal(nodes[number])}
-        | ({root} if _is_literal(nodes[root]) else set())
-        for root, other in ((before, after), (after, before))
-    )
+    heads, sources, literals = nodes.heads, nodes.sources, nodes.literals
+    old_members, new_members = members(before), members(after)
+    # A graph that is only a constant has a line for it.
+    gone = old_members - new_members - literals | {before} & literals
+    come = new_members - old_members - literals | {after} & literals
     heirs = _heirs(nodes, before, after, gone, come, became)
 
-    def line(number: int) -> str:
-        named = [number, *(source for source in nodes.sources[number] if not _is_literal(nodes[source]))]
-        return _line(nodes, number, {one: heirs.get(one, one) for one in named})
+    def operands(number: int) -> list[int | str]:
+        return [_literal(heads[one]) if one in literals else heirs.get(one, one) for one in sources[number]]
 
     unchanged = 0
     for new, old in heirs.items():
-        now, was = nodes[new], nodes[old]
-        if now.op == was.op and len(now.sources) == len(was.sources):
-            only_renamed = now[:4] == was[:4] and tuple(map(heirs.get, now.sources, now.sources)) == was.sources
-            unchanged += only_renamed or line(new) == line(old)
+        now, was = heads[new], heads[old]
+        if now is was or (now.op == was.op and _around_operands(now) == _around_operands(was)):
+            only_renamed = tuple(map(heirs.get, sources[new], sources[new])) == sources[old]
+            unchanged += only_renamed or operands(new) == operands(old)
     return len(come) - unchanged, len(gone) - unchanged
 
 
@@ -95,25 +93,28 @@ def plain_arg(arg: str) -> str:
 
 
 def _listed(nodes: Nodes, root: int) -> list[int]:
-    return [number for number in in_order(nodes, root) if number == root or not _is_literal(nodes[number])]
-
-
-def _is_literal(node: Node) -> bool:
-    return node.op == CONSTANT and not node.sources and node.tag is None
+    return [number for number in in_order(nodes, root) if number == root or number not in nodes.literals]
 
 
 def _line(nodes: Nodes, number: int, names: Mapping[int, int], shape: Shape | None = None) -> str:
-    op, dtype, arg, tag, sources = nodes[number]
-    operands = ", ".join([f"%{names[source]}" if source in names else _literal(nodes[source]) for source in sources])
-    kind = "" if dtype in (None, "void") else f": {dtype}"
-    line = f"%{names[number]}{kind}{f' {shape_text(shape)}' if shape else ''} = {op}({operands})"
-    if arg is not None:
-        line += " " + (f"<{plural(len(arg.splitlines()), 'line')}>" if op == SOURCE else plain_arg(arg))
-    return line if tag is None else f"{line} tag={tag}"
+    heads = nodes.heads
+    operands = [f"%{names[source]}" if source in names else _literal(heads[source]) for source in nodes.sources[number]]
+    kind, ending = _around_operands(heads[number])
+    kind += f" {shape_text(shape)}" if shape else ""
+    return f"%{names[number]}{kind} = {heads[number].op}({', '.join(operands)}){ending}"
 
 
-def _literal(node: Node) -> str:
-    return str(node.arg) if node.dtype in IMPLIED_TYPES else f"{node.arg}:{node.dtype}"
+def _around_operands(head: SharedHead) -> tuple[str, str]:
+    """A line's type, and its argument and tag. Heads that differ can be printed alike."""
+    ending = ""
+    if head.arg is not None:
+        ending = " " + (f"<{plural(len(head.arg.splitlines()), 'line')}>" if head.op == SOURCE else plain_arg(head.arg))
+    kind = "" if head.dtype in (None, "void") else f": {head.dtype}"
+    return kind, ending if head.tag is None else f"{ending} tag={head.tag}"
+
+
+def _literal(head: SharedHead) -> str:
+    return str(head.arg) if head.dtype in IMPLIED_TYPES else f"{head.arg}:{head.dtype}"
 
 
 def _heirs(

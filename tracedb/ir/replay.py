@@ -1,9 +1,9 @@
 """Rebuilding the graph that a pass made, from its input and the matches that it recorded."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tracedb.ir.nodes import Nodes, make_node
+from tracedb.ir.nodes import Nodes, SharedHead
 from tracedb.ir.uop.types import derived_type, may_change_type
 from tracedb.ir.vocabulary import CALLS, calls_a_body
 
@@ -53,67 +53,77 @@ class _Visit:
 
     def run(self, root: int) -> int:
         # This loop is most of what `show` and `blame` cost, so it calls little.
-        nodes, became, replacements, once = self._nodes, self.became, self._replacements, self._once
+        heads, sources, add = self._nodes.heads, self._nodes.sources, self._nodes.add
+        became, replacements, retyped, once = self.became, self._replacements, self._retyped, self._once
+        result_of = became.__getitem__
         # Nodes that need no visit of their own, since they turn into what another node turns into.
         turns_into = {} if self._sources_first else dict(replacements)
-        waiting: set[int] = set()
-        stack = [root]
-        while stack:
-            if (number := stack[-1]) in became:
-                stack.pop()
-                continue
-            if number in turns_into:
-                other = turns_into[number]
-                if once or other in became:
-                    self._settle(number, other if once else became[other])
+        # The way down to the node in hand: each node, and the rest of what the one above it needs.
+        path: list[tuple[int, Iterator[int]]] = []
+        entered: set[int] = set()
+        needed = iter((root,))
+        while True:
+            for number in needed:
+                if number in became:
                     continue
-                needed = [other]
+                if number in turns_into:
+                    needs: tuple[int, ...] = () if once else (turns_into[number],)
+                elif (needs := sources[number]) and heads[number].op in CALLS and self._skips_body(number):
+                    became[needs[0]] = needs[0]
+                if number in entered and any(other not in became for other in needs):
+                    raise _Loop
+                entered.add(number)
+                path.append((number, needed))
+                needed = iter(needs)
+                break
             else:
-                op, dtype, arg, tag, old = nodes[number]
-                if op in CALLS and old and not self._enters_calls and calls_a_body(op, nodes[old[0]].op):
-                    became[old[0]] = old[0]  # a pass leaves the body of a call alone, unless it says otherwise
-                new = tuple(map(became.get, old))
-                if None not in new:
-                    result = number
-                    if new != old:
-                        if self._retyped and not self._retyped.isdisjoint(old):
-                            dtype = self._new_type(number)
-                        result = nodes.add(make_node((op, dtype, arg, tag, new)))
-                    if self._sources_first:
-                        self._settle(number, replacements.get(result, result))
-                    elif once or result == number:
-                        became[number] = result
-                    elif result in turns_into or result in became or op in CALLS:
-                        turns_into[number] = result
-                        waiting.discard(number)
-                    else:  # its sources are final and no rule matched it, so it is final too
-                        became[number] = became[result] = result
+                if not path:
+                    return became[root]
+                number, needed = path.pop()
+                if number in became:
                     continue
-                needed = [source for source in reversed(old) if source not in became]
-            if number in waiting:
-                raise _Loop
-            waiting.add(number)
-            stack += needed
-        return became[root]
+                if number in turns_into:
+                    self._settle(number, turns_into[number] if once else became[turns_into[number]])
+                    continue
+                result, old = number, sources[number]
+                if (new := tuple(map(result_of, old))) != old:
+                    head = heads[number] if retyped.isdisjoint(old) else self._new_head(number)
+                    result = add(head, new)
+                if self._sources_first:
+                    self._settle(number, replacements.get(result, result))
+                elif once or result == number:
+                    became[number] = result
+                elif result in turns_into or result in became or heads[number].op in CALLS:
+                    turns_into[number] = result
+                    path.append((number, needed))
+                    needed = iter((result,))
+                else:  # its sources are final and no rule matched it, so it is final too
+                    became[number] = became[result] = result
 
     def matches_its_own_results(self, result: int) -> bool:
         """The viewer applies all matches so far after each one, which is harmless unless a result can match again."""
         several = self._sources_first and len(self._replacements) > 1
         return several and not self._replacements.keys().isdisjoint(self._nodes.members(result))
 
+    def _skips_body(self, call: int) -> bool:
+        """A pass leaves the body of a call alone, unless it says otherwise."""
+        heads = self._nodes.heads
+        return not self._enters_calls and calls_a_body(heads[call].op, heads[self._nodes.sources[call][0]].op)
+
     def _settle(self, number: int, result: int) -> None:
         self.became[number] = result
-        if self._retypes and self._nodes[number].dtype != self._nodes[result].dtype:
+        if self._retypes and self._nodes.heads[number].dtype != self._nodes.heads[result].dtype:
             self._retyped.add(number)
 
-    def _new_type(self, number: int) -> str | None:
-        nodes = self._nodes
-        op, dtype, _, _, old = nodes[number]
-        was, now = [nodes[source].dtype for source in old], [nodes[self.became[source]].dtype for source in old]
-        if not may_change_type(op, was, now):
-            return dtype
-        if (derived := derived_type(op, dtype, now)) is None:
-            self.untyped.add(op)
-        elif derived != dtype:
+    def _new_head(self, number: int) -> SharedHead:
+        """With the type that follows from its sources' new types."""
+        heads, old = self._nodes.heads, self._nodes.sources[number]
+        head = heads[number]
+        was, now = [heads[source].dtype for source in old], [heads[self.became[source]].dtype for source in old]
+        if not may_change_type(head.op, was, now):
+            return head
+        if (derived := derived_type(head.op, head.dtype, now)) is None:
+            self.untyped.add(head.op)
+        elif derived != head.dtype:
             self._retyped.add(number)
-        return derived or dtype
+        return self._nodes.head(head.op, derived or head.dtype, head.arg, head.tag)

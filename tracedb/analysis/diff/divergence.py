@@ -185,7 +185,8 @@ def _identities(side: Compiled, shapes: dict[Hashable, int]) -> Callable[[State]
     numbers: list[int] = []
 
     def identity(state: State) -> int:
-        for op, dtype, arg, tag, sources in nodes[len(numbers) : int(state) + 1]:
+        for number in range(len(numbers), int(state) + 1):
+            op, dtype, arg, tag, sources = nodes[number]
             head = op if op in DESCRIPTIVE else (op, dtype, plain(arg or ""), tag)
             numbers.append(shapes.setdefault((head, *map(numbers.__getitem__, sources)), len(shapes)))
         return numbers[int(state)]
