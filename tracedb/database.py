@@ -275,7 +275,7 @@ class Database:
 
     def passes(self, name: str, *, run: str | int | None = None) -> Result:
         """One kernel's or schedule's passes, with its nodes before and after each, and the lines added and removed."""
-        from tracedb.analysis.show import pass_rows
+        from tracedb.analysis.pass_list import pass_rows
 
         with self._subject(name, run) as subject:
             return pass_rows(subject)

@@ -204,7 +204,7 @@ def test_the_source_that_clang_rejected_is_shown_with_its_message(db, cli):
 
 
 def test_show_and_blame_import_nothing_heavy(live):
-    heavy = {"sqlalchemy", "alembic", "duckdb", "numpy", "rich", "pydantic", "tinygrad", "rapidfuzz"}
+    heavy = {"sqlalchemy", "alembic", "duckdb", "numpy", "rich", "pydantic", "tinygrad", "rapidfuzz", "hashlib"}
     for arguments in (["show", "gemm"], ["blame", "gemm", "LOAD"]):
         command = [sys.executable, "-X", "importtime", "-m", "tracedb", *arguments, "--db", live("small.py").db.path]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr

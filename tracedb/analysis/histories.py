@@ -4,7 +4,6 @@ import sqlite3
 
 from tracedb.analysis.graphs import GraphHistory
 from tracedb.analysis.history import History
-from tracedb.analysis.texts import TextHistory
 from tracedb.model.nodes import StoredNodes
 from tracedb.model.passes import (
     Compilation,
@@ -20,6 +19,8 @@ from tracedb.store.runs import Run
 def history_of(connection: sqlite3.Connection, compilation: Compilation, stored: StoredNodes | None = None) -> History:
     """Histories that share `stored` read each node once, and their graphs can be compared by number."""
     if ir_is_text(connection, compilation):
+        from tracedb.analysis.texts import TextHistory
+
         return TextHistory(connection, compilation)
     return GraphHistory(connection, compilation, stored or StoredNodes(connection))
 

@@ -4,11 +4,11 @@ import re
 import sqlite3
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from tracedb.errors import NoMatchError
-from tracedb.ir.lines import Line, tally
+from tracedb.ir.lines import Line, split, tally
 from tracedb.model.passes import Compilation, Pass, RuleMatch, matches_of, passes_of, stored_text
 from tracedb.text import suggestion
 
@@ -112,6 +112,14 @@ class History(ABC):
         if nth and nth > len(found):
             raise NoMatchError(f'"{name}" matches only {len(found)} of the passes of {self.compilation.name}.')
         return [found[nth - 1]] if nth else found
+
+
+def failure_notes(passes: Iterable[Pass]) -> list[str]:
+    notes = []
+    for one in passes:
+        if one.error:
+            notes += [f"The compilation failed at {one.label}:", *(f"    {line}" for line in split(one.error))]
+    return notes
 
 
 def numbered(reference: str) -> tuple[str, int | None]:

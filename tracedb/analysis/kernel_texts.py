@@ -1,18 +1,18 @@
 """What `show` prints of a kernel that depends on no pass: its source, machine code, lines and stack."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from tracedb.analysis.graphs import GraphHistory
+from tracedb.analysis.history import failure_notes
 from tracedb.analysis.line_margin import assembly_of
 from tracedb.analysis.profile_margin import annotated_assembly, annotated_source, has_source, instructions_of
 from tracedb.analysis.subject import Subject
 from tracedb.errors import NoMatchError
-from tracedb.ir.lines import split
 from tracedb.ir.ops import is_machine_code
 from tracedb.ir.vocabulary import SOURCE
 from tracedb.model.kernels import instruction_trace, instructions
 from tracedb.model.lines import has_unknown_lines
-from tracedb.model.passes import SOURCE_PASS, Pass
+from tracedb.model.passes import SOURCE_PASS
 
 
 def source(subject: Subject, notes: list[str]) -> str:
@@ -94,14 +94,6 @@ KERNEL_TEXTS: dict[str, Callable[[Subject, list[str]], str]] = {
     "lines": lines,
     "stack": stack,
 }
-
-
-def failure_notes(passes: Iterable[Pass]) -> list[str]:
-    notes = []
-    for one in passes:
-        if one.error:
-            notes += [f"The compilation failed at {one.label}:", *(f"    {line}" for line in split(one.error))]
-    return notes
 
 
 def _stored_assembly(subject: Subject, notes: list[str]) -> str | None:

@@ -1,11 +1,11 @@
-"""A kernel's or a schedule's source, IR, graph, rewrites and passes."""
+"""A kernel's or a schedule's source, IR, graph and rewrites."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracedb.analysis.graphs import GraphHistory
-from tracedb.analysis.history import History, State, Transition
-from tracedb.analysis.kernel_texts import KERNEL_TEXTS, failure_notes
+from tracedb.analysis.history import History, State, Transition, failure_notes
+from tracedb.analysis.kernel_texts import KERNEL_TEXTS
 from tracedb.analysis.line_margin import with_source_lines
 from tracedb.analysis.listing import Listing, Section
 from tracedb.analysis.subject import Subject
@@ -22,22 +22,6 @@ if TYPE_CHECKING:
 
 WHATS = ("source", "ast", "python", "linear", "asm", "ir", "graph", "rewrites", "lines", "stack")
 _ABOUT_PASSES = ("ir", "graph", "rewrites", "python", "lines")
-_PASS_COLUMNS = (
-    *("run", "run_id", "compilation_id", "compilation", "pass_id", "seq", "depth", "pass", "label", "unit", "changed"),
-    *("rewrites", "nodes_before", "nodes_after", "added", "removed", "dur_ns", "note", "options"),
-)
-_PASSES_SHOWN = (
-    "seq",
-    "depth?",
-    "label",
-    "changed",
-    "rewrites?",
-    "nodes_before?",
-    "nodes_after?",
-    "added",
-    "removed",
-    "dur_ns?",
-)
 
 
 class Place(NamedTuple):
@@ -91,35 +75,6 @@ def graph_rows(subject: Subject, place: Place) -> Result:
     ]
     result = Result(("id", "op", "dtype", "arg", "tag", "sources", "shape"), rows)
     result.notes = viewer.notes
-    return result
-
-
-def pass_rows(subject: Subject) -> Result:
-    history = subject.history
-    gaps = {step.following for step in history.transitions() if step.made_by is None}
-    compilation, rows = history.compilation, []
-    for one in history.passes:
-        before, after = history.before(one), history.after(one)
-        counts = one.added, one.removed
-        if counts == (None, None) and one.changed is not None and before is not None and after is not None:
-            counts = (
-                (None, None) if one.stale else (0, 0) if before == after else history.count_changes(before, after, one)
-            )
-        sizes = [None if state is None else history.size(state) for state in (before, after)]
-        remarks = [
-            "follows an unrecorded change" if one in gaps else None,
-            "ran after the compilation" if one.afterwards else None,
-            history.caveat(one) if one.changed != 0 else None,
-        ]
-        rows.append((
-            *(subject.run.name, subject.run.id, compilation.id, compilation.name, one.id, one.seq, one.depth),
-            *(one.name, one.label, one.unit, one.changed, one.rewrites, *sizes, *counts),
-            *(one.dur_ns, "; ".join(filter(None, remarks)) or None, one.options),
-        ))  # fmt: skip
-    result = Result(_PASS_COLUMNS, rows)
-    several_units = len({one.unit for one in history.passes if not one.aside} - {None}) > 1
-    result.shown = (*_PASSES_SHOWN, *(["unit"] if several_units and compilation.language != "tir" else []), "note?")
-    result.notes = subject.notes + subject.line_notes() + failure_notes(history.passes)
     return result
 
 

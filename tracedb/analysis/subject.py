@@ -11,7 +11,14 @@ from tracedb.errors import NoMatchError
 from tracedb.model.kernels import KernelCode, first_of_its_source, read_code
 from tracedb.model.lines import UserLine, has_unknown_lines, kernel_lines
 from tracedb.model.nodes import StoredNodes
-from tracedb.model.passes import CallingFrame, Compilation, compilations, compiled_with_graph, stack_of
+from tracedb.model.passes import (
+    CallingFrame,
+    Compilation,
+    compilation_by_id,
+    compilation_ids,
+    compiled_with_graph,
+    stack_of,
+)
 from tracedb.model.runs import run_facts
 from tracedb.query.names import EXACT, Entry, Match, Names
 from tracedb.store.runs import Run, all_runs, find_run
@@ -118,18 +125,16 @@ class Subject:
         return history_of(self.connection, compilation, self._stored)
 
     def _choices(self, match: Match, entries: list[Entry]) -> list[_Choice]:
-        made: dict[tuple[str, int | None], list[Compilation]] = {}
-        for one in compilations(self.connection, match.run):
-            for key in (("kernel", one.kernel_id), ("schedule", one.schedule_id), ("compilation", one.id)):
-                made.setdefault(key, []).append(one)
+        made = compilation_ids(self.connection, match.run)
         choices = []
         for key, entry in {(entry.kind, entry.id): entry for entry in reversed(entries)}.items():
-            own = made.get(key)
-            if not own and entry.kind == "kernel":
-                own = made.get(("kernel", first_of_its_source(self.connection, entry.id)))
+            ids = made.get(key)
+            if not ids and entry.kind == "kernel":
+                ids = made.get(("kernel", first_of_its_source(self.connection, entry.id)))
+            own = [compilation_by_id(self.connection, match.run, one) for one in ids or ()]
             if entry.kind == "kernel" and (graph := compiled_with_graph(self.connection, match.run, entry.id)):
-                own = [graph, *(own or ())]
-            found = [_Choice(match, entry, one) for one in reversed(own or ())]
+                own = [graph, *own]
+            found = [_Choice(match, entry, one) for one in reversed(own)]
             choices += found or [_Choice(match, entry, None)]
         return choices[::-1]
 

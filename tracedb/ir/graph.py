@@ -1,6 +1,5 @@
 """Walking and fingerprinting graphs. They can be thousands of nodes deep, so nothing here recurses."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 
 
@@ -24,6 +23,8 @@ def sources_first(root: int, sources: Callable[[int], Sequence[int]]) -> list[in
 
 def fingerprint(root: int, sources: Callable[[int], Sequence[int]], describe: Callable[[int], str]) -> str:
     """A hash of a graph's structure and of its nodes' descriptions. Node numbers play no part."""
+    import hashlib  # it loads OpenSSL, which walking a graph should not wait for
+
     hashes: dict[int, bytes] = {}
     for node in sources_first(root, sources):
         parts = [describe(node).encode(errors="backslashreplace"), b"\0", *(hashes[s] for s in sources(node))]

@@ -1,6 +1,5 @@
 """MLIR's locations: `loc(#loc7)` after an op, and the table of `#loc7 = loc(...)` lines that each dump numbers anew."""
 
-import hashlib
 import re
 
 DEFINITION = re.compile(r"^(#[\w$.]+) = (loc\(.*)\n?", re.MULTILINE)
@@ -36,6 +35,8 @@ def location_table(text: str) -> dict[str, str]:
 
 def with_stable_locations(text: str) -> str:
     """The text with a digest of each location in place of its alias, so that their numbering does not matter."""
+    import hashlib  # it loads OpenSSL, and only recorders come here
+
     digests: dict[str, str] = {}
 
     def replaced(part: str) -> str:
