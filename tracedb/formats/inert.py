@@ -3,9 +3,10 @@
 import io
 import pickle
 from decimal import Decimal
-from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
+
+Row = TypeVar("Row")
 
 # Safety does not rest on these lists, as nothing is ever called. They only tell a hostile file from an odd one.
 _HOSTILE_MODULES = {"os", "posix", "nt", "subprocess", "socket", "shutil", "pty", "runpy", "importlib", "webbrowser"}
@@ -82,18 +83,22 @@ class _Pickler(pickle.Pickler):
         # A record is never asked how to pickle itself, as the file chose its attributes.
         if isinstance(value, Record):
             return type(value), value.pickled_args, value.__dict__ or None
-        if isinstance(value, type):
-            return (record_class, (value.__name__,)) if issubclass(value, Record) else NotImplemented
-        cls: Any = type(value)
-        getter = _field_getter(cls)
-        return (cls, getter(value)) if getter else NotImplemented
+        if isinstance(value, type) and issubclass(value, Record):
+            return record_class, (value.__name__,)
+        return NotImplemented
 
 
-@cache
-def _field_getter(cls: type) -> "attrgetter[Any] | None":
-    """A dataclass loads several times faster from its fields in order than from its state."""
-    fields = getattr(cls, "__dataclass_fields__", ())
-    return attrgetter(*fields) if len(fields) > 1 else None
+class ByColumn(list[Row]):
+    """Instances of one dataclass, which are pickled several times faster so. They are loaded as a plain list."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        cls: Any = type(self[0]) if self else None
+        names = getattr(cls, "__dataclass_fields__", ())
+        return _from_columns, (cls, [list(map(attrgetter(name), self)) for name in names])
+
+
+def _from_columns(cls: Any, columns: list[list[Any]]) -> list[Any]:
+    return list(map(cls, *columns)) if columns else []
 
 
 def dumps(value: Any) -> bytes:

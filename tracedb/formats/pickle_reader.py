@@ -7,19 +7,19 @@ process survives that. It also does the first work on what it read, and sends ba
 import pickle
 import subprocess
 import sys
-from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tracedb.errors import TraceDBError
 from tracedb.formats.resource_limits import resource_limits
-from tracedb.formats.source import Source
+from tracedb.formats.source import LARGEST_INPUT_BYTES, Source
 
 _WORKER = Path(__file__).with_name("pickle_worker.py")
 # A capture has two pickles, and each takes about ten times its size in memory while it is read.
 _WORKERS_AT_ONCE = 2
+_CHUNK_BYTES = 2**20
 
 
 class Job(NamedTuple):
@@ -33,10 +33,11 @@ class Job(NamedTuple):
     arguments: tuple[Any, ...] = ()
 
 
-def read_pickles(jobs: Sequence[Job]) -> Generator[Any, None, None]:
-    """Each job's result, in order. Closing the generator stops the workers.
+@contextmanager
+def read_pickles(jobs: Sequence[Job]) -> Iterator[Iterator[Any]]:
+    """Starts the workers, and gives each job's result in order. Leaving the block stops them.
 
-    Of jobs that start together, the later starts first. So list the longer one later.
+    Of jobs that start together, the later gets its file first. So list the longer one later.
     """
     with ExitStack() as stack:
 
@@ -45,14 +46,21 @@ def read_pickles(jobs: Sequence[Job]) -> Generator[Any, None, None]:
             command, pipe = [sys.executable, "-I", "-S", str(_WORKER), job.function.__module__], subprocess.PIPE
             worker = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL))
             stack.callback(worker.kill)
-            _send(job, worker)
             return worker
 
-        running = deque(map(start, reversed(jobs[:_WORKERS_AT_ONCE])))
-        for n, job in enumerate(jobs):
-            result = _result(job, running.pop())
-            running.extendleft(map(start, jobs[n + _WORKERS_AT_ONCE : n + _WORKERS_AT_ONCE + 1]))
-            yield result
+        def results() -> Iterator[Any]:
+            for n, job in enumerate(jobs):
+                result = _result(job, workers[n])
+                if len(workers) < len(jobs):
+                    workers[n].wait()
+                    workers.append(start(following := jobs[len(workers)]))
+                    _send(following, workers[-1])
+                yield result
+
+        workers = list(map(start, jobs[:_WORKERS_AT_ONCE]))
+        for n in reversed(range(len(workers))):
+            _send(jobs[n], workers[n])
+        yield results()
 
 
 def limits_for_storing(sources: Sequence[Source]) -> AbstractContextManager[None]:
@@ -64,19 +72,20 @@ def limits_for_storing(sources: Sequence[Source]) -> AbstractContextManager[None
 
 def _send(job: Job, worker: "subprocess.Popen[bytes]") -> None:
     assert worker.stdin
-    request = str(job.source.path), job.function.__name__, job.arguments, job.source.read()
     with suppress(BrokenPipeError), worker.stdin:  # `_result` says why the worker is gone
-        pickle.dump(request, worker.stdin, pickle.HIGHEST_PROTOCOL)
+        pickle.dump((str(job.source.path), job.function.__name__, job.arguments), worker.stdin)
+        worker.stdin.writelines(job.source.chunks(_CHUNK_BYTES, LARGEST_INPUT_BYTES))
 
 
 def _result(job: Job, worker: "subprocess.Popen[bytes]") -> Any:
     assert worker.stdout
-    with worker.stdout:
-        reply = worker.stdout.read()
-    if worker.wait():
-        raise TraceDBError(f"{job.source.path} nests or expands beyond any real trace, so it is damaged or hostile.")
-    # The worker's own pickler wrote this, and the only classes that it names for the file's objects are inert.
-    result, error = pickle.loads(reply)
+    try:
+        with worker.stdout:
+            # The worker's own pickler wrote this, and the only classes that it names for the file's objects are inert.
+            result, error = pickle.load(worker.stdout)
+    except (EOFError, pickle.UnpicklingError):  # a limit ended the worker
+        message = f"{job.source.path} nests or expands beyond any real trace, so it is damaged or hostile."
+        raise TraceDBError(message) from None
     if error:
         raise error
     return result

@@ -1,4 +1,7 @@
-"""The disposable process of `pickle_reader`. It runs as a script, takes one job on stdin, and replies on stdout."""
+"""The disposable process of `pickle_reader`. It runs as a script.
+
+It takes one job and then the file's bytes on stdin, and replies on stdout. The reply is written only once it is whole.
+"""
 
 import gc
 import os
@@ -64,9 +67,8 @@ def main() -> None:
     from tracedb.formats import inert
     from tracedb.formats.resource_limits import resource_limits
 
-    with suppress(Exception):  # done while the file is being read, and reported below
-        import_module(module)
-    path, function, arguments, data = pickle.load(sys.stdin.buffer)
+    path, function, arguments = pickle.load(sys.stdin.buffer)
+    data = sys.stdin.buffer.read()
     # Real captures need a tenth of this time, and a fifth of this memory.
     seconds, memory_bytes = 5 + len(data) // 2**20, 2**28 + 60 * len(data)
     too_much = f"{path} expands beyond any real trace of its size, so it is damaged or hostile."

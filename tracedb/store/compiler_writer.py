@@ -1,10 +1,8 @@
 """The part of a `Recorder` that writes what the compiler did."""
 
 import re
-from array import array
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, repeat
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tracedb.errors import TraceDBError
 from tracedb.store import schema
@@ -53,11 +51,11 @@ class GraphPass(NamedTuple):
 
 
 class RewriteColumns(NamedTuple):
-    """The rewrites of several passes, one pass after the other."""
+    """The rewrites of several passes, one pass after the other. Ids are in lists or NumPy arrays."""
 
-    rules: Sequence[RuleId]
-    before: Sequence[NodeId]
-    after: Sequence[NodeId]
+    rules: Any
+    before: Any
+    after: Any
     dur_ns: list[int | None]
 
 
@@ -211,6 +209,8 @@ class CompilerWriter(Writer):
 
     def graph_passes(self, passes: Sequence[GraphPass], rewrites: RewriteColumns) -> None:
         """Add many passes at once, which is several times faster than `compiler_pass` for each."""
+        import numpy as np
+
         if not passes:
             return
         columns = dict(zip(GraphPass._fields, map(list, zip(*passes, strict=True)), strict=True))
@@ -229,11 +229,11 @@ class CompilerWriter(Writer):
             if one.error:
                 self._note_failure(one.compilation, one.name, one.error)
         matches = {
-            "pass_id": array("q", chain.from_iterable(map(repeat, ids, counts))),
-            "seq": array("q", chain.from_iterable(map(range, counts))),
-            "rule_id": array("q", rewrites.rules),
-            "before_id": array("q", rewrites.before),
-            "after_id": array("q", rewrites.after),
+            "pass_id": np.repeat(np.arange(ids.start, ids.stop), counts),
+            "seq": np.arange(sum(counts)) - np.repeat(np.cumsum(counts) - counts, counts),
+            "rule_id": rewrites.rules,
+            "before_id": rewrites.before,
+            "after_id": rewrites.after,
             "dur_ns": self._durations(rewrites.dur_ns),
         }
         self._staging.extend_columns(schema.compiler.rewrite, sum(counts), matches)

@@ -64,9 +64,14 @@ class Tinygrad(TraceRecorder):
         return source.is_pickle and b"tinygrad." in source.head and any(name in source.head for name in _CLASSES)
 
     def record(self, sources: Sequence[Source], run: "Recorder", options: Options) -> None:
-        from tracedb.recorders.tinygrad.recording import record
+        from tracedb.formats.pickle_reader import limits_for_storing
+        from tracedb.recorders.tinygrad.processes import read_files
 
-        record(sources, run, options)
+        with limits_for_storing(sources), read_files(sources, options) as files:
+            # This brings NumPy, so it is imported while the workers read.
+            from tracedb.recorders.tinygrad.recording import record
+
+            record(list(files), run, options)
 
     def group(self, sources: Sequence[Source], root: Path) -> Mapping[Source, Place]:
         return group_by_name(sources, fixed=r"(profile|rewrites)\.pkl.*|tinygrad\.json", role="profile|rewrites")

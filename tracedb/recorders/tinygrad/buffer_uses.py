@@ -40,7 +40,7 @@ def scheduled_uses(
         for group in groups
         for step in group.steps
         if step.name == "memory plan"
-        for buffer, view, *_ in step.tracked.matches
+        for buffer, view, _ in step.matches
         for arena, _ in _buffers(graph, view)
     }
     for call, found in calls:

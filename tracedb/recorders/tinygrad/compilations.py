@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cache
+
+import numpy as np
 
 from tracedb.formats.ir_text import op_counts
 from tracedb.formats.pickles import expect
-from tracedb.ir.graph import sources_first
 from tracedb.recorders.tinygrad.graph import Graph
-from tracedb.recorders.tinygrad.groups import RENDER, Group, TrackedPass
+from tracedb.recorders.tinygrad.groups import Group, TrackedPass
+from tracedb.recorders.tinygrad.passes import RENDER, Matches, Place, Site
 from tracedb.recorders.tinygrad.profile import Span
 from tracedb.recorders.tinygrad.programs import Kernel, Programs, ast_of
 from tracedb.recorders.tinygrad.schedules import Schedule, read_schedules
@@ -32,12 +34,11 @@ class CompilationWriter:
         self, run: Recorder, graph: Graph, kernel_ids: Mapping[Kernel, KernelId], texts: Mapping[tuple[str, int], str]
     ) -> None:
         self._run, self._graph, self._kernel_ids, self._texts = run, graph, kernel_ids, texts
-        self._places: dict[tuple[str, int], str] = {}
-        self._call_sites: dict[tuple[Any, ...], tuple[str, str | None]] = {}
+        self._described = cache(lambda site: (_short(site.place), _traversal(site)))
         self.schedules: list[Schedule] = []
         self.schedule_ids: dict[Group, ScheduleId] = {}
 
-    def write(self, groups: list[Group], programs: Programs) -> None:
+    def write(self, groups: list[Group], matches: Matches, programs: Programs) -> None:
         self.schedules = list(read_schedules(groups, self._graph, programs))
         self.schedule_ids = {found.group: self._schedule(found) for found in self.schedules}
         stacks, dialect = Stacks(groups), _dialect(groups)
@@ -62,63 +63,39 @@ class CompilationWriter:
             if kernel:
                 self._run.op_counts(compilation, op_counts(self._ops(ast_of(group)), self._ops(self._lowered(group))))
             passes += self._passes(group, compilation, kernel.rejection if kernel else None)
-        matches = [match for group in groups for step in group.steps for match in step.tracked.matches]
         self._run.graph_passes(passes, self._rewrites(matches))
 
-    def rule(self, place: Any) -> RuleId:
-        file, line = place
-        name = self._place(file, line)
-        return self._run.rule(name, file=file, line=line, text=self._texts.get((file, line)) or None)
+    def rule(self, place: Place) -> RuleId:
+        return self._run.rule(_short(place), file=place[0], line=place[1], text=self._texts.get(place) or None)
 
     def _passes(self, group: Group, compilation: CompilationId, rejection: str | None) -> Iterator[GraphPass]:
         own_steps, main_steps = _own_steps(group), _main_steps(group)
         errors = {
-            n: error
-            for n, step in enumerate(group.steps[:own_steps])
-            if step.tracked.matches and (error := self._error(step))
+            n: error for n, step in enumerate(group.steps[:own_steps]) if step.count and (error := self._error(step))
         }
         failed = max(errors, default=None)  # the passes around it repeat the error
         if failed is not None and rejection:
             errors[failed] += f"\n{rejection}"
-        node_id, call_sites = self._graph.id, self._call_sites
         for n, step in enumerate(group.steps):
-            tracked, span = step.tracked, step.span
-            # This runs for every pass, and a few dozen calls in tinygrad account for all of them.
-            file, line = tracked.loc
-            site = (
-                step.name,
-                id(file),
-                line,
-                getattr(tracked, "bottom_up", None),
-                getattr(tracked, "walk", None),
-                getattr(tracked, "enter_calls", None),
-            )
-            if site not in call_sites:
-                call_sites[site] = self._place(file, line), _traversal(step)
-            count = len(tracked.matches)
             yield GraphPass(
                 compilation,
                 step.name,
-                count,
-                self._changed(group.steps, n) if step.name in _WRAPPERS else count > 0,
-                expect(tracked.depth, int),
-                *_times(span),
+                step.count,
+                self._changed(group.steps, n),
+                step.depth,
+                *_times(step.span),
                 step.self_ns,
-                node_id(tracked.sink),
-                *call_sites[site],
+                self._graph.id(step.sink),
+                *self._described(step.site),
                 n >= own_steps or group.ended_before(step),
                 n >= main_steps,
                 errors[n] if n == failed else None,
             )
 
-    def _rewrites(self, matches: list[Any]) -> RewriteColumns:
-        before, after, places, seconds = zip(*matches, strict=True) if matches else ((), (), (), ())
-        # A rule's matches all share one object for its place.
-        rules = {key: self.rule(place) for key, place in dict(zip(map(id, places), places, strict=True)).items()}
-        # A rule that raised is recorded with a time of integer 0.
-        durations = [round(took * 1e9) if type(took) is float else None for took in seconds]
-        rule_ids = list(map(rules.__getitem__, map(id, places)))
-        return RewriteColumns(rule_ids, self._graph.ids(before), self._graph.ids(after), durations)
+    def _rewrites(self, matches: Matches) -> RewriteColumns:
+        rules = np.array(list(map(self.rule, matches.places)), np.int64).take(matches.rules)
+        before, after = self._graph.id_column(matches.before), self._graph.id_column(matches.after)
+        return RewriteColumns(rules, before, after, matches.dur_ns)
 
     def _schedule(self, schedule: Schedule) -> ScheduleId:
         if schedule.calls is None:
@@ -132,52 +109,48 @@ class CompilationWriter:
 
     def _error(self, step: TrackedPass) -> str | None:
         """A rule that raises is the pass's last match, and its result holds the exception."""
-        if self._graph.op(result := step.tracked.matches[-1][1]) == "REWRITE_ERROR":
+        if self._graph.op(result := step.last_match[1]) == "REWRITE_ERROR":
             return expect(self._graph.arg(result), str).replace("\n", ": ", 1)
         return None
 
     def _lowered(self, group: Group) -> int | None:
         """The root of what was rendered."""
         step = group.step(RENDER)
-        return self._graph.sources(step.tracked.sink)[0] if step else None
+        return self._graph.sources(step.sink)[0] if step else None
 
     def _ops(self, root: int | None) -> Counter[str] | None:
-        if root is None:
-            return None
-        distinct = {self._graph.id(node): node for node in sources_first(root, self._graph.sources)}
-        return Counter(map(self._graph.op, distinct.values()))
+        return None if root is None else self._graph.ops_under(root)
 
     def _changed(self, steps: list[TrackedPass], n: int) -> bool:
         if steps[n].name not in _WRAPPERS:
-            return bool(steps[n].tracked.matches)
+            return steps[n].count > 0
         for inner in range(n + 1, len(steps)):
-            if steps[inner].tracked.depth <= steps[n].tracked.depth:
+            if steps[inner].depth <= steps[n].depth:
                 break
-            if steps[inner].tracked.depth == steps[n].tracked.depth + 1 and self._changed(steps, inner):
+            if steps[inner].depth == steps[n].depth + 1 and self._changed(steps, inner):
                 return True
         return False
 
-    def _place(self, file: Any, line: Any) -> str:
-        """`uop/symbolic.py:57`: the same wherever tinygrad is installed."""
-        key = expect(file, str), expect(line, int)
-        if key not in self._places:
-            self._places[key] = file.replace("\\", "/").rpartition("/tinygrad/")[2] + f":{line}"
-        return self._places[key]
+
+def _short(place: Place) -> str:
+    """`uop/symbolic.py:57`: the same wherever tinygrad is installed."""
+    file, line = place
+    return file.replace("\\", "/").rpartition("/tinygrad/")[2] + f":{line}"
 
 
-def _traversal(step: TrackedPass) -> str | None:
-    flags = [flag for flag in ("bottom_up", "walk", "enter_calls") if getattr(step.tracked, flag, False)]
-    if hasattr(step.tracked, "enter_calls"):  # this field came with the release that derives types
+def _traversal(site: Site) -> str | None:
+    flags = [flag for flag in ("bottom_up", "walk", "enter_calls") if getattr(site, flag)]
+    if site.enter_calls is not None:  # this field came with the release that derives types
         flags.append("retypes")
-    elif step.name in _UNRECORDED_FLAGS:
-        flags.append(_UNRECORDED_FLAGS[step.name])
-    return " ".join([*flags, *(["wraps"] if step.name in _WRAPPERS else [])]) or None
+    elif site.name in _UNRECORDED_FLAGS:
+        flags.append(_UNRECORDED_FLAGS[site.name])
+    return " ".join([*flags, *(["wraps"] if site.name in _WRAPPERS else [])]) or None
 
 
 def _main_steps(group: Group) -> int:
     """Once 0.12 has made its kernel graph, it goes back to the tensor graph to apply the result."""
     made = group.step("View Kernel Graph")
-    return group.steps.index(made) + 1 if made and not made.tracked.depth else len(group.steps)
+    return group.steps.index(made) + 1 if made and not made.depth else len(group.steps)
 
 
 def _own_steps(group: Group) -> int:
@@ -185,7 +158,7 @@ def _own_steps(group: Group) -> int:
     if not (last := group.step("View Program") or group.step(RENDER)):
         return len(group.steps)
     later = range(group.steps.index(last) + 1, len(group.steps))
-    return next((n for n in later if group.steps[n].tracked.depth <= last.tracked.depth), len(group.steps))
+    return next((n for n in later if group.steps[n].depth <= last.depth), len(group.steps))
 
 
 def _times(span: Span | None) -> tuple[int | None, int | None]:
@@ -195,6 +168,6 @@ def _times(span: Span | None) -> tuple[int | None, int | None]:
 def _dialect(groups: list[Group]) -> str:
     """The release that the capture looks like. It names none."""
     steps = [group.steps[0] for group in groups if group.steps]
-    if any(hasattr(step.tracked, "enter_calls") for step in steps):
+    if any(step.site.enter_calls is not None for step in steps):
         return "uop-0.14"
     return "uop-0.13" if any(step.name == "schedule to linear" for step in steps) else "uop-0.12"

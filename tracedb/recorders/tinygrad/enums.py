@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from tracedb.errors import TraceDBError
 from tracedb.formats.pickles import expect, kind
 from tracedb.recorders.tinygrad.description import Enums
+from tracedb.recorders.tinygrad.passes import Site
 from tracedb.recorders.tinygrad.releases import RELEASES, Release
 
 
@@ -49,7 +50,7 @@ def enum_number(member: Any) -> int:
 
 
 def choose_enums(
-    nodes: list[tuple[Any, int, Any]], rewrites: Any, saved: Enums, asked: Enums | None
+    nodes: list[tuple[Any, int, Any]], sites: list[Site], saved: Enums, asked: Enums | None
 ) -> tuple[Enums, str]:
     """The tables to use, and where they come from. They are empty where nothing proves any.
 
@@ -65,7 +66,7 @@ def choose_enums(
                 "capture. Name the Python that recorded it, or leave the option out."
             )
         return asked, "--tinygrad"
-    lines = {(expect(step.name, str), expect(step.loc[1], int)) for group in rewrites for step in group}
+    lines = {(site.name, site.place[1]) for site in sites}
     for release in RELEASES:
         if _proven(release, shapes, lines):
             return release.enums, f"tinygrad {release.version}, shown by the file's structure"

@@ -57,11 +57,11 @@ _Kernels = dict[tuple[int, ...], list[Fused]]
 
 class Fusion:
     def __init__(self, graph: Graph, groups: Sequence[Group]) -> None:
-        retypes = any(hasattr(step.tracked, "enter_calls") for group in groups[:1] for step in group.steps)
+        retypes = any(step.site.enter_calls is not None for group in groups[:1] for step in group.steps)
         self.nodes = Nodes(graph, retypes)
         self._graph = graph
         self._unread = [
-            list(takewhile(lambda inner: inner.tracked.depth > step.tracked.depth, group.steps[n + 1 :]))  # noqa: B023
+            list(takewhile(lambda inner: inner.depth > step.depth, group.steps[n + 1 :]))  # noqa: B023
             for group in groups
             if group.name.startswith("Schedule ")
             for n, step in enumerate(group.steps)
@@ -75,7 +75,7 @@ class Fusion:
         tensors, to_linear = callify.step(TENSOR_GRAPH), schedule.step(TO_LINEAR)
         if not (tensors and to_linear):
             raise LostTrackError
-        tracker = _ToFunction(self.nodes, self.nodes.load(tensors.tracked.sink))
+        tracker = _ToFunction(self.nodes, self.nodes.load(tensors.sink))
         for step in callify.steps:
             if step.name in _TO_FUNCTION:
                 tracker.follow(step)
@@ -112,7 +112,7 @@ class Fusion:
     def _kernels_of(self, function: int) -> _Kernels:
         while function not in self._passes and self._unread:
             if steps := self._unread.pop(0):
-                self._passes[self.nodes.load(steps[0].tracked.sink)] = steps
+                self._passes[self.nodes.load(steps[0].sink)] = steps
         if function not in self._kernels:
             # Taking its passes away means that a function that cannot be followed is tried only once.
             steps, self._passes[function] = self._passes.get(function, []), []
@@ -172,12 +172,12 @@ class _ToKernels(Tracker):
         nodes, root = self.nodes, self._root
         for step in steps:
             if step.name == "split kernels":
-                if nodes.load(step.tracked.sink) != root:
+                if nodes.load(step.sink) != root:
                     break
                 return self._split(root, step)
             # The passes that rules run inside themselves start from other graphs.
-            outermost = step.tracked.depth == steps[0].tracked.depth or step.name in _IN_RANGEIFY
-            if outermost and step.tracked.matches and nodes.load(step.tracked.sink) == root:
+            outermost = step.depth == steps[0].depth or step.name in _IN_RANGEIFY
+            if outermost and step.count and nodes.load(step.sink) == root:
                 before, root = root, self.follow(step)
                 if step.name == "apply rangeify":
                     self._note_consumers(before)
@@ -207,7 +207,7 @@ class _ToKernels(Tracker):
     def _split(self, root: int, step: TrackedPass) -> _Kernels:
         nodes = self.nodes
         calls = {call: call for call in sources_first(root, nodes.inputs) if nodes.ops[call] == "CALL"}
-        calls |= {nodes.load(store): nodes.load(call) for store, call, *_ in step.tracked.matches}
+        calls |= {nodes.load(store): nodes.load(call) for store, call, _ in step.matches}
         kernels: _Kernels = {}
         for node, call in sorted(calls.items()):  # a node's number is higher than those of all that it waits for
             given = Fused(self.marks.get(call, NO_MARKS), Cause(reasons.CUSTOM_KERNEL, None, NO_MARKS))

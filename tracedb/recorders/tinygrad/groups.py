@@ -2,25 +2,39 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any
+from itertools import accumulate, islice, repeat
 
-from tracedb.formats.pickles import expect
+from tracedb.recorders.tinygrad.passes import Matches, Passes, Place, Site
 from tracedb.recorders.tinygrad.profile import Key, Profile, Span
 from tracedb.store.nesting import self_times
-from tracedb.text import plain_name
-
-RENDER = "linearize/render"
 
 
 @dataclass(slots=True, eq=False)
 class TrackedPass:
-    """A pass. `tracked` is its TrackedGraphRewrite."""
+    """A pass. `sink` is the root of its input, and `count` is the number of its matches."""
 
     name: str
-    tracked: Any
+    site: Site
+    sink: int
+    depth: int
+    count: int
+    _first: int
+    _all: Matches
     span: Span | None = None
     self_ns: int | None = None
+
+    @property
+    def matches(self) -> list[tuple[int, int, Place]]:
+        """The node that each matched, what it became, and the rule."""
+        found, own = self._all, slice(self._first, self._first + self.count)
+        return list(
+            zip(found.before[own], found.after[own], map(found.places.__getitem__, found.rules[own]), strict=True)
+        )
+
+    @property
+    def last_match(self) -> tuple[int, int]:
+        last = self._first + self.count - 1
+        return self._all.before[last], self._all.after[last]
 
 
 @dataclass(slots=True, eq=False)
@@ -33,20 +47,21 @@ class Group:
     span: Span | None = None
 
     def step(self, name: str) -> TrackedPass | None:
-        return next((step for step in self.steps if step.name == name), None)
+        for step in self.steps:
+            if step.name == name:
+                return step
+        return None
 
     def ended_before(self, step: TrackedPass) -> bool:
         """Whether the times show that a pass filed here ran after the compilation."""
         return bool(step.span and self.span and step.span.start_ns >= (self.span.end_ns or 0))
 
 
-def read_groups(keys: list[Key], rewrites: Any) -> list[Group]:
-    groups = [
-        Group(plain_name(key.display_name), key, [TrackedPass(expect(step.name, str), step) for step in steps])
-        for key, steps in zip(keys, rewrites, strict=True)
-    ]
-    _refile_searched_kernels(groups)
-    return groups
+def read_groups(passes: Passes) -> list[Group]:
+    groups, sites, sinks, depths, counts, matches = passes
+    names, firsts = [site.name for site in sites], accumulate(counts, initial=0)
+    steps = map(TrackedPass, names, sites, sinks, depths, counts, firsts, repeat(matches))
+    return [Group(name, key, list(islice(steps, size))) for name, key, size in groups]
 
 
 def add_times(groups: list[Group], profile: Profile) -> bool:
@@ -89,19 +104,3 @@ def add_times(groups: list[Group], profile: Profile) -> bool:
 def _identity(key: Key) -> str | None:
     first = key.keys[0] if key.keys else None
     return first if isinstance(first, str) else None
-
-
-def _refile_searched_kernels(groups: list[Group]) -> None:
-    """Under BEAM, 0.12 gives a kernel's name and its later passes to the search's last candidate. Take them back."""
-    unnamed: Group | None = None
-    for previous, group in pairwise(groups):
-        if previous.name.startswith("get_program n"):
-            unnamed = unnamed or previous
-        elif previous.name != "test":
-            unnamed = None
-        renders = [n for n, step in enumerate(group.steps) if step.name == RENDER]
-        if unnamed and len(renders) == 2:
-            unnamed.name, unnamed.key = group.name, group.key
-            unnamed.steps += group.steps[renders[0] + 1 :]
-            group.name, group.key, group.steps = "test", Key("test", ("test",)), group.steps[: renders[0] + 1]
-            unnamed = None

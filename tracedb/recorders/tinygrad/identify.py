@@ -25,7 +25,7 @@ def read_plans(groups: list[Group], graph: Graph, programs: Programs) -> list[Pl
     for group in groups:
         for step in group.steps:
             if step.name == "optimize local size" and step.span:
-                bodies = [body for call in graph.sources(step.tracked.sink) for body in graph.sources(call)[:1]]
+                bodies = [body for call in graph.sources(step.sink) for body in graph.sources(call)[:1]]
                 nodes = [graph.id(body) for body in bodies if kind(graph.arg(body)) == "ProgramInfo"]
                 if nodes and all(node in programs.by_node for node in nodes):
                     replayed = group.name.startswith("JIT ") and group.span is not None and not group.ended_before(step)

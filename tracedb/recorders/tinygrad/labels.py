@@ -23,10 +23,6 @@ def labels_in_ast(graph: Graph, root: int) -> list[str]:
     return [] if spelled_out else ["elementwise"]
 
 
-def uses_tensor_cores(graph: Graph, root: int) -> bool:
-    return any(graph.op(node) == "WMMA" for node in sources_first(root, graph.sources))
-
-
 def _reduction(graph: Graph, reduce: int) -> str:
     arg = graph.arg(reduce)
     combine = arg[0] if isinstance(arg, tuple) else arg

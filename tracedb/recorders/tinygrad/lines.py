@@ -70,15 +70,15 @@ class LineWriter:
         latest: dict[int, tuple[Group, GraphOrigins]] = {}
         for group in self._groups:
             if group.name.startswith("Callify ") and (tensors := group.step(TENSOR_GRAPH)):
-                if graph.op(tensors.tracked.sink) != "SINK":  # the ops' names are unknown
+                if graph.op(tensors.sink) != "SINK":  # the ops' names are unknown
                     continue
-                origins = self._origins.of_graph(tensors.tracked.sink, group.span.start_ns if group.span else None)
+                origins = self._origins.of_graph(tensors.sink, group.span.start_ns if group.span else None)
                 if call := group.step("View Call"):
-                    latest = {graph.id(call.tracked.sink): (group, origins)}
+                    latest = {graph.id(call.sink): (group, origins)}
             elif group in schedules:
                 count, calls = len(schedules[group].calls or ()), []
-                if count and (step := group.step(TO_LINEAR)) and graph.id(step.tracked.sink) in latest:
-                    calls = self._calls(*latest[graph.id(step.tracked.sink)], group, step.tracked.sink)
+                if count and (step := group.step(TO_LINEAR)) and graph.id(step.sink) in latest:
+                    calls = self._calls(*latest[graph.id(step.sink)], group, step.sink)
                     if len(calls) != count:
                         self._run.skip("lines and boundary reasons of schedules whose rewrites could not be followed")
                 yield schedules[group], calls if len(calls) == count else [Explained()] * count
@@ -86,7 +86,7 @@ class LineWriter:
     def _calls(self, callify: Group, origins: GraphOrigins, schedule: Group, call: int) -> list[Explained]:
         """Every step of a loop gives the same answer, so it is worked out once."""
         function = self._graph.id(self._graph.sources(call)[0])
-        key = function, origins.origins, tuple(len(step.tracked.matches) for step in callify.steps)
+        key = function, origins.origins, tuple(step.count for step in callify.steps)
         if key not in self._explained:
             try:
                 calls = self._fusion.calls(callify, schedule)

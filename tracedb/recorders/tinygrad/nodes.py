@@ -3,9 +3,10 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate, chain, count
-from typing import Any
+from functools import reduce
+from itertools import count
+from operator import iadd
+from typing import Any, NamedTuple
 
 from tracedb.formats.pickles import expect, kind
 from tracedb.recorders.tinygrad.render import Renderer
@@ -15,26 +16,16 @@ from tracedb.store.rows import DistinctNodes, Head
 Fields = tuple[Any, Any, Any, Any]
 
 
-@dataclass(slots=True)
-class Nodes:
-    """Nodes go by tinygrad's numbers, which index these arrays. Arrays pass between processes at no cost."""
+class Nodes(NamedTuple):
+    """Nodes go by tinygrad's numbers, which index the first three arrays. Arrays pass between processes at no cost."""
 
-    distinct: DistinctNodes
     merged: "array[int]"  # its place among the distinct nodes, from 1; 0 for a number that no node has
-    _variants: "array[int]"  # its index in `_fields` and `_heads`
-    _starts: "array[int]"  # where its sources begin in `_sources`
-    _sources: "array[int]"
-    _fields: list[Fields]
-    _heads: list[int]  # a place among the distinct heads, from 1
-
-    def fields(self, number: int) -> Fields:
-        return self._fields[self._variants[number]]
-
-    def head(self, number: int) -> Head:
-        return self.distinct.heads[self._heads[self._variants[number]] - 1]
-
-    def sources(self, number: int) -> tuple[int, ...]:
-        return tuple(self._sources[self._starts[number] : self._starts[number + 1]])
+    variants: "array[int]"  # its index in `fields` and `heads`
+    source_counts: "array[int]"
+    sources: "array[int]"  # of one node after the other
+    fields: list[Fields]
+    heads: list[int]  # a place among the distinct heads, from 1
+    distinct: DistinctNodes
 
 
 def head_of(renderer: Renderer, op: Any, dtype: Any, arg: Any, tag: Any) -> Head:
@@ -45,8 +36,8 @@ def head_of(renderer: Renderer, op: Any, dtype: Any, arg: Any, tag: Any) -> Head
     return Head(renderer.name(op), text(dtype), arg_text, None if tag is None else text(tag))
 
 
-def _packed(numbers: Iterable[int]) -> "array[int]":
-    return array("I", list(numbers))  # faster than growing the array
+def _joined(tuples: Iterable[tuple[int, ...]]) -> list[int]:
+    return reduce(iadd, tuples, [])  # twice as fast as `chain`
 
 
 class Merger:
@@ -54,7 +45,7 @@ class Merger:
 
     def __init__(self, uop_fields: dict[int, Any]) -> None:
         # tinygrad counts its nodes from 0, and leaves out only those that it was numbering when it was interrupted.
-        size = max(array("I", uop_fields), default=-1) + 1
+        size = max(array("I", list(uop_fields)), default=-1) + 1
         if size > 2 * len(uop_fields) + 100:
             raise ValueError("the nodes are not numbered from 0")
         self._merged, self._variants = [0] * size, [size] * size
@@ -72,17 +63,17 @@ class Merger:
 
     def nodes(self, renderer: Renderer) -> Nodes:
         heads = [head_of(renderer, *fields) for fields in self._examples.values()]
-        values, lengths = _packed(chain.from_iterable(self._distinct)), _packed(map(len, self._distinct))
-        if 0 in values:
+        values = _joined(self._distinct)
+        if not all(values):
             raise ValueError("a node comes before one of its sources")
         return Nodes(
-            DistinctNodes(heads, values, lengths),
             array("I", self._merged),
             array("I", self._variants),
-            _packed(accumulate(map(len, self._sources), initial=0)),
-            _packed(chain.from_iterable(self._sources)),
+            array("I", list(map(len, self._sources))),
+            array("I", _joined(self._sources)),
             self._fields,
             self._heads,
+            DistinctNodes(heads, array("I", values), array("I", list(map(len, self._distinct)))),
         )
 
     def _merge(self, uop_fields: dict[int, Any]) -> None:
@@ -90,16 +81,17 @@ class Merger:
         merged, variant_of, sources_of, distinct = self._merged, self._variants, self._sources, self._distinct
         renderer, heads = Renderer({}), defaultdict[Head, int](count(1).__next__)
         # A pickle shares equal objects, so their identity leaves few variants to spell out.
-        variants: dict[tuple[Any, Any, int, int], tuple[int, int, int | None]] = {}
+        variants: dict[tuple[Any, ...], tuple[int, int, int | None]] = {}
         for number, node in uop_fields.items():
             op, dtype, sources, arg, tag = node[:5]
+            key = (op, dtype) if arg is None and tag is None else (op, dtype, id(arg), id(tag))
             try:
-                variant, head, body = variants[op, dtype, id(arg), id(tag)]
+                variant, head, body = variants[key]
             except KeyError:
                 variant, head = len(variants), heads[head_of(renderer, op, dtype, arg, tag)]
                 # 0.12 keeps a call's body in its argument. It becomes the first source, as in later releases.
                 body = expect(arg.ast, int) if kind(arg) == "Kernel" else None
-                variants[op, dtype, id(arg), id(tag)] = variant, head, body
+                variants[key] = variant, head, body
                 self._fields.append((op, dtype, arg, tag))
                 self._heads.append(head)
             if body is not None:
@@ -109,5 +101,7 @@ class Merger:
                 merged[number] = distinct[head, merged[sources[0]], merged[sources[1]]]
             elif length == 1:
                 merged[number] = distinct[head, merged[sources[0]]]
+            elif length == 3:
+                merged[number] = distinct[head, merged[sources[0]], merged[sources[1]], merged[sources[2]]]
             else:
                 merged[number] = distinct[(head, *map(merged.__getitem__, sources))]

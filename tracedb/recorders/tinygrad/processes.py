@@ -1,9 +1,8 @@
 """Sorting files into processes: each has a profile, a rewrite trace or both."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
 from tracedb.errors import TraceDBError
@@ -28,7 +27,9 @@ class Process:
     groups: list[Group] = field(default_factory=list)
 
 
-def read_processes(sources: Sequence[Source], run: Recorder, options: Options) -> list[Process]:
+@contextmanager
+def read_files(sources: Sequence[Source], options: Options) -> Iterator[Iterator[Process]]:
+    """Starts reading, and gives a process for each pickle."""
     # Profiles come first: they are read sooner, and can be taken in while the rewrites are still being read.
     pickles = sorted((one for one in sources if one.is_pickle), key=lambda one: b"RewriteTrace" in one.head[:200])
     if not pickles:
@@ -42,21 +43,20 @@ def read_processes(sources: Sequence[Source], run: Recorder, options: Options) -
 
     options.progress(f"reading {', '.join(source.path.name for source in pickles[:3])}")
     jobs = [Job(one, read_file, (str(one.path), descriptions[one.path.parent].enums, asked)) for one in pickles]
-    processes: list[Process] = []
-    traces: list[Process] = []
-    with closing(read_pickles(jobs)) as results:
-        for source, contents in zip(pickles, results, strict=True):
-            process = Process([source.path], descriptions[source.path.parent])
-            if isinstance(contents, Trace):
-                with layout_errors_explained(process.paths):
-                    process.trace, process.groups = contents, read_groups(contents.keys, contents.rewrites)
-                traces.append(process)
-            else:
-                process.profile = contents
-                processes.append(process)
-                import_module("numpy")  # the store needs it soon, and a core is free while the rewrites are read
 
-    for trace in traces:
+    def process(source: Source, contents: Profile | Trace) -> Process:
+        description = descriptions[source.path.parent]
+        if isinstance(contents, Trace):
+            return Process([source.path], description, trace=contents, groups=read_groups(contents.passes))
+        return Process([source.path], description, profile=contents)
+
+    with read_pickles(jobs) as results:
+        yield map(process, pickles, results)
+
+
+def pair_files(files: Sequence[Process], run: Recorder) -> list[Process]:
+    processes = [file for file in files if file.profile]
+    for trace in [file for file in files if file.trace]:
         free = [process for process in processes if process.profile and not process.trace]
         with layout_errors_explained(trace.paths):
             partner = _partner(trace, free)

@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from itertools import chain, product
 from typing import Any, NamedTuple
 
+from tracedb.formats.inert import ByColumn
 from tracedb.formats.pickles import expect, kind, optional
 from tracedb.store.rows import Sample
 from tracedb.text import plain_name
@@ -21,7 +22,7 @@ _BACKENDS = {"AMD", "CL", "CPU", "CUDA", "DISK", "DSP", "HIP", "METAL", "NPY", "
 # `record`'s hooks add point events of their own to the profile, under names that start with this.
 _HOOK_PREFIX = "tracedb "
 _NUMBERS = (Decimal, int, float)
-_LATEST_US = 4 * 10**15
+_EARLIEST_US, _LATEST_US = Decimal("-4e15"), Decimal("4e15")
 # At exit, 0.14's profiler launches a kernel `E` from this function, to compare a device's clock with the host's.
 _CLOCK_FUNCTION, _CLOCK_KERNEL = "_at_profile_finalize", "E"
 CLOCK_LAUNCHES = "launches that tinygrad's profiler made at exit to set its clock"
@@ -44,12 +45,14 @@ class Keys:
         self._keys: dict[tuple[Any, ...], Key] = {}
 
     def read(self, key: Any) -> Key:
-        stack, ret = optional(getattr(key, "tb", None), tuple), getattr(key, "ret", None)
-        stack = self.stacks.setdefault(stack, stack)
-        keys = tuple([one if isinstance(one, (str, bytes)) else None for one in getattr(key, "keys", ())])
-        fields = key.display_name, keys, ret if isinstance(ret, int) or kind(ret) == "ProgramSpec" else None
-        if (found := self._keys.get(identity := (*fields, id(stack)))) is None:
-            found = self._keys[identity] = Key(expect(fields[0], str), keys, fields[2], stack)
+        stack, ret = getattr(key, "tb", None), getattr(key, "ret", None)
+        if not (ret is None or isinstance(ret, int) or kind(ret) == "ProgramSpec"):
+            ret = None
+        names = getattr(key, "keys", ())
+        keys = tuple([one if isinstance(one, (str, bytes)) else None for one in names]) if names else ()
+        if (found := self._keys.get(fields := (key.display_name, keys, ret, stack))) is None:
+            stack = self.stacks.setdefault(optional(stack, tuple), stack)
+            found = self._keys[fields] = Key(expect(key.display_name, str), keys, ret, stack)
         return found
 
 
@@ -162,6 +165,8 @@ def read_profile(events: list[Any]) -> Profile:
     profile.markers.sort(key=lambda marker: marker[1])
     reader.pair_frees()
     _drop_clock_launches(profile, [stack for stack in reader.keys.stacks if stack])
+    profile.spans, profile.graphs = ByColumn(profile.spans), list(map(ByColumn, profile.graphs))
+    profile.execs, profile.buffers = ByColumn(profile.execs), ByColumn(profile.buffers)
     return profile
 
 
@@ -203,7 +208,7 @@ def counter_samples(event: Any) -> Iterator[tuple[str, list[Sample]]]:
 
 
 def _ns(microseconds: Any) -> int:
-    if not (isinstance(microseconds, _NUMBERS) and -_LATEST_US < microseconds < _LATEST_US):
+    if not (isinstance(microseconds, _NUMBERS) and _EARLIEST_US < microseconds < _LATEST_US):
         raise ValueError("a time is not a plausible number")
     return round(microseconds * 1000)
 
@@ -272,22 +277,22 @@ class _Reader:
         self.profile.graphs += [spans] if spans else []
 
     def _span(self, event: Any, start: Any, end: Any) -> Span:
-        key = None if isinstance(event.name, str) else self.keys.read(event.name)
-        name = event.name if key is None else key.display_name
-        place = expect(event.device, str), name, getattr(event, "is_copy", False) is True
-        if place not in self._places:
-            self._places[place] = self._place(*place)
-        device, stream, name, copy, offset = self._places[place]
+        name, key = event.name, None
+        if not isinstance(name, str):
+            name = (key := self.keys.read(name)).display_name
+        place = event.device, name, getattr(event, "is_copy", False) is True
+        device, stream, name, copy, offset = self._places.get(place) or self._place(*place)
         end_ns = None if end is None else _ns(end) + offset
         return Span(device, stream, name, _ns(start) + offset, end_ns, copy, key, _profile_key(event))
 
     def _place(self, track: str, name: str, flagged_copy: bool) -> tuple[str, str | None, str, bool, int]:
-        queue = _QUEUE.fullmatch(track)
+        queue = _QUEUE.fullmatch(expect(track, str))
         device, stream = (queue[1], queue[2]) if queue else (track, None)
         on_copy_queue = stream is not None and not stream.startswith("COMPUTE")
         named_copy = backend(device) in _BACKENDS and bool(_COPY_NAME.fullmatch(name))
         copy = flagged_copy or on_copy_queue or named_copy
-        return device, stream, plain_name(name), copy, self._offsets.get((track, flagged_copy), 0)
+        found = device, stream, plain_name(name), copy, self._offsets.get((track, flagged_copy), 0)
+        return self._places.setdefault((track, name, flagged_copy), found)
 
     def _point(self, event: Any) -> None:
         profile, device, at_ns, arg = self.profile, expect(event.device, str), _ns(event.ts), event.arg
@@ -331,4 +336,5 @@ def signature(outputs: Any, inputs: Any) -> tuple[tuple[int, ...], tuple[int, ..
 
 
 def _profile_key(event: Any) -> bytes | None:
-    return optional(getattr(event, "profile_key", None), bytes)
+    key = getattr(event, "profile_key", None)
+    return None if key is None else expect(key, bytes)

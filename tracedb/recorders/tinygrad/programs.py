@@ -8,8 +8,9 @@ from typing import Any
 
 from tracedb.formats.pickles import expect, kind, optional
 from tracedb.recorders.tinygrad.graph import Graph
-from tracedb.recorders.tinygrad.groups import RENDER, Group
-from tracedb.recorders.tinygrad.labels import labels_in_ast, uses_tensor_cores
+from tracedb.recorders.tinygrad.groups import Group
+from tracedb.recorders.tinygrad.labels import labels_in_ast
+from tracedb.recorders.tinygrad.passes import RENDER
 from tracedb.recorders.tinygrad.profile import signature
 from tracedb.recorders.tinygrad.render import Renderer
 from tracedb.recorders.tinygrad.symbolic import evaluate
@@ -61,7 +62,7 @@ def symbol_of(name: str) -> str:
 def ast_of(group: Group) -> int | None:
     """The root of what a kernel's compilation started from. None for other compilations."""
     step = group.step("View Base AST") or group.step(RENDER)
-    return expect(step.tracked.sink, int) if step else None
+    return step.sink if step else None
 
 
 def read_programs(groups: list[Group], graph: Graph, rejections: Sequence[Any] = ()) -> Programs:
@@ -71,8 +72,8 @@ def read_programs(groups: list[Group], graph: Graph, rejections: Sequence[Any] =
     distinct: dict[Any, Kernel] = {}
     for group in groups:
         view = group.step("View Program")
-        if view and kind(graph.arg(view.tracked.sink)) == "ProgramInfo":
-            kernel = _from_program(group, view.tracked.sink, graph)
+        if view and kind(graph.arg(view.sink)) == "ProgramInfo":
+            kernel = _from_program(group, view.sink, graph)
         elif kind(getattr(group.key, "ret", None)) == "ProgramSpec":
             kernel = _from_spec(group, graph)
         elif (rejected := _rejected(group, graph)) is not None:
@@ -84,17 +85,17 @@ def read_programs(groups: list[Group], graph: Graph, rejections: Sequence[Any] =
         identity = kernel.profile_key or (kernel.name, kernel.source, kernel.binary, kernel.compute_fingerprint)
         programs.by_group[group] = distinct.setdefault(identity, kernel)
         if view:
-            programs.by_node[graph.id(view.tracked.sink)] = programs.by_group[group]
+            programs.by_node[graph.id(view.sink)] = programs.by_group[group]
     return programs
 
 
 def _rejected(group: Group, graph: Graph) -> int | None:
     """The program that had been rendered when compiling it raised an exception."""
-    render = group.step(RENDER)
-    for program, result, *_ in render.tracked.matches[-1:] if render else ():
+    if (render := group.step(RENDER)) and render.count:
+        program, result = render.last_match
         rendered = "SOURCE" in map(graph.op, graph.sources(program))
         if rendered and graph.op(result) == "REWRITE_ERROR" and kind(graph.arg(program)) == "ProgramInfo":
-            return expect(program, int)
+            return program
     return None
 
 
@@ -112,7 +113,7 @@ def _from_program(group: Group, program: int, graph: Graph) -> Kernel:
 
 def _from_spec(group: Group, graph: Graph) -> Kernel:
     spec, render = group.key.ret, group.step(RENDER)
-    kernel = _described(group, spec, graph.sources(render.tracked.sink)[0] if render else None, graph)
+    kernel = _described(group, spec, graph.sources(render.sink)[0] if render else None, graph)
     kernel.source, kernel.binary = optional(spec.src, str), optional(spec.lib, bytes)
     kernel.expressions = _expressions(getattr(spec, "estimates", None))
     return kernel
@@ -129,7 +130,7 @@ def _described(group: Group, info: Any, optimised: int | None, graph: Graph) -> 
         kernel.lowered = partial(graph.compute_fingerprint, optimised)
         if (applied := getattr(graph.arg(optimised), "applied_opts", None)) is not None:
             kernel.options = " ".join(_option(option, graph.renderer) for option in applied)
-        if uses_tensor_cores(graph, optimised):
+        if "WMMA" in graph.ops_under(optimised):
             products = [label for label in kernel.labels if label not in ("reduce", "elementwise")]
             kernel.labels = [*(products or ["gemm"]), "wmma"]
     return kernel

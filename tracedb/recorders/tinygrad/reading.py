@@ -9,15 +9,15 @@ from tracedb.formats.pickles import expect, kind
 from tracedb.recorders.tinygrad.description import Enums
 from tracedb.recorders.tinygrad.enums import choose_enums
 from tracedb.recorders.tinygrad.nodes import Merger, Nodes
-from tracedb.recorders.tinygrad.profile import Key, Keys, Profile, read_profile
+from tracedb.recorders.tinygrad.passes import Passes, read_passes
+from tracedb.recorders.tinygrad.profile import Profile, read_profile
 from tracedb.recorders.tinygrad.render import Renderer
 
 
 class Trace(NamedTuple):
-    """A RewriteTrace. `rewrites` has the TrackedGraphRewrites of each key, as they were pickled."""
+    """A RewriteTrace."""
 
-    keys: list[Key]
-    rewrites: Any
+    passes: Passes
     nodes: Nodes
     enums: Enums
     enums_origin: str
@@ -28,9 +28,9 @@ def read_file(contents: Any, path: str, saved: Enums, asked: Enums | None) -> Pr
         if kind(contents) != "RewriteTrace":
             return read_profile(expect(contents, list))
         merger = Merger(expect(contents.uop_fields, dict))
-        enums, origin = choose_enums(merger.shapes(), contents.rewrites, saved, asked)
-        keys = list(map(Keys().read, contents.keys))
-        return Trace(keys, contents.rewrites, merger.nodes(Renderer(enums)), enums, origin)
+        passes = read_passes(contents.keys, contents.rewrites)
+        enums, origin = choose_enums(merger.shapes(), passes.sites, saved, asked)
+        return Trace(passes, merger.nodes(Renderer(enums)), enums, origin)
 
 
 @contextmanager

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 
 from tracedb.formats.amd_binary import resources, sections
-from tracedb.formats.pickle_reader import limits_for_storing
-from tracedb.formats.source import Source
 from tracedb.recorders.protocol import Options
 from tracedb.recorders.tinygrad import timeline
 from tracedb.recorders.tinygrad.buffer_uses import launched_uses, scheduled_uses
@@ -14,7 +12,7 @@ from tracedb.recorders.tinygrad.description import Installation
 from tracedb.recorders.tinygrad.graph import Graph
 from tracedb.recorders.tinygrad.identify import attach_counter_events, identify, read_plans
 from tracedb.recorders.tinygrad.lines import LineWriter
-from tracedb.recorders.tinygrad.processes import Process, read_processes
+from tracedb.recorders.tinygrad.processes import Process, pair_files
 from tracedb.recorders.tinygrad.profile import Profile
 from tracedb.recorders.tinygrad.programs import Kernel, Programs, read_programs, symbol_of
 from tracedb.recorders.tinygrad.reading import Trace, layout_errors_explained
@@ -29,16 +27,16 @@ from tracedb.store.rows import KernelId
 _NUMBERED_SYMBOL = re.compile(r"([Er](?:_\w*)?)n\d+")
 
 
-def record(sources: Sequence[Source], run: Recorder, options: Options) -> None:
-    with limits_for_storing(sources):
-        processes = read_processes(sources, run, options)
-        profiles = [process.profile for process in processes if process.profile]
-        with layout_errors_explained([source.path for source in sources]):
-            timeline.write_devices(run, profiles)
-        _write_installation(run, {process.description.installation for process in processes})
-        for n, process in enumerate(processes, 1):
-            with layout_errors_explained(process.paths):
-                _record_process(process, run, options, f"process {n}" if len(profiles) > 1 else None)
+def record(files: Sequence[Process], run: Recorder, options: Options) -> None:
+    paths = [path for file in files for path in file.paths]
+    processes = pair_files(files, run)
+    profiles = [process.profile for process in processes if process.profile]
+    with layout_errors_explained(paths):
+        timeline.write_devices(run, profiles)
+    _write_installation(run, {process.description.installation for process in processes})
+    for n, process in enumerate(processes, 1):
+        with layout_errors_explained(process.paths):
+            _record_process(process, run, options, f"process {n}" if len(profiles) > 1 else None)
 
 
 def _write_installation(run: Recorder, found: set[Installation]) -> None:
@@ -84,10 +82,10 @@ def _record_process(process: Process, run: Recorder, options: Options, label: st
     for what, count in profile.skipped.items():
         run.skip(what, count)
 
-    if graph:
+    if graph and process.trace:
         options.progress("storing passes and rewrites")
         compilations = CompilationWriter(run, graph, kernel_ids, process.description.rule_texts)
-        compilations.write(process.groups, programs)
+        compilations.write(process.groups, process.trace.passes.matches, programs)
         options.progress("following ops to their kernels")
         calls = LineWriter(run, graph, process.groups, profile, compilations).write(kernel_ids)
         run.allocation_uses(scheduled_uses(graph, process.groups, calls, profile, kernel_ids, allocations))

@@ -88,12 +88,12 @@ def _calls(group: Group, graph: Graph) -> list[_Call] | None:
     if not (resolve := group.step("resolve linear call")):
         return None
     copies = group.step("create COPY kernels for SDMA")
-    results = [copies.tracked.sink] if copies else [resolve.tracked.sink, *(m[1] for m in resolve.tracked.matches)]
+    results = [copies.sink] if copies else [resolve.sink, *(m[1] for m in resolve.matches)]
     if (linear := next(filter(is_linear, reversed(results)), None)) is None:
         return None
     # A call can be rewritten again. Going backwards, what it finally becomes is already known.
     final: dict[NodeId, int] = {}
-    for before, after, *_ in reversed(copies.tracked.matches) if copies else ():
+    for before, after, _ in reversed(copies.matches) if copies else ():
         final[graph.id(before)] = final.get(graph.id(after), after)
     calls = [graph.sources(final.get(graph.id(call), call)) for call in graph.sources(linear)]
     return [_Call(body, arguments) for body, *arguments in calls]
@@ -102,9 +102,9 @@ def _calls(group: Group, graph: Graph) -> list[_Call] | None:
 def _calls_before_linear(group: Group, graph: Graph, known: dict[NodeId, list[_Call]]) -> list[_Call] | None:
     """0.12 records only each call's buffers in order, beside a graph that holds the calls in none."""
     step = group.step("unrewrite combined")
-    if not step or graph.op(step.tracked.sink) != "SINK":
+    if not step or graph.op(step.sink) != "SINK":
         return None
-    root = step.tracked.sink
+    root = step.sink
     if graph.id(root) not in known:
         tensors, order = graph.sources(root)
         by_buffers: defaultdict[tuple[object, ...], dict[NodeId, int]] = defaultdict(dict)

@@ -20,7 +20,7 @@ _GENERATED = {("<string>", "__init__"), ("<string>", "compiled_match")}
 class Stacks:
     def __init__(self, groups: Sequence[Group]) -> None:
         # A checkout of tinygrad can lie anywhere, with the user's programs beside it. The passes show where.
-        files = (expect(group.steps[0].tracked.loc[0], str) for group in groups if group.steps)
+        files = (group.steps[0].site.place[0] for group in groups if group.steps)
         self._package = next((found[0] for file in files if (found := _PACKAGE.match(file))), None)
         self._frames: dict[tuple[str, int, str, str], Frame | None] = {}
 

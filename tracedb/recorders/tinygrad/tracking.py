@@ -126,11 +126,11 @@ class Tracker:
 
     def follow(self, step: TrackedPass, *, enter_calls: bool = False) -> int:
         """Visit the graph as the pass did, and return the root of its result."""
-        nodes, bottom_up = self.nodes, bool(step.tracked.bottom_up)
-        loaded = ((nodes.load(before), nodes.load(after), rule) for before, after, rule, _ in step.tracked.matches)
+        nodes, bottom_up = self.nodes, step.site.bottom_up
+        loaded = ((nodes.load(before), nodes.load(after), rule) for before, after, rule in step.matches)
         matches = self.matches = {before: (after, rule) for before, after, rule in loaded if before != after}
         became = self.became = {}
-        root = nodes.load(step.tracked.sink)
+        root = nodes.load(step.sink)
         ops, sources = nodes.ops, nodes.sources
         entered: set[int] = set()
         # A node, or the complement of one that takes the result of its successor.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cache
 
 from tracedb.errors import TraceDBError
@@ -29,7 +28,7 @@ def record(sources: Sequence[Source], run: Recorder, options: Options) -> None:
     if run.has_allocations():
         raise TraceDBError(f"{sources[0].path} may list the buffers that the other files do. Ingest it by itself.")
     options.progress(f"reading {sources[0].path.name}")
-    with closing(read_pickles([Job(sources[0], snapshot.read, (str(sources[0].path),))])) as results:
+    with read_pickles([Job(sources[0], snapshot.read, (str(sources[0].path),))]) as results:
         found = next(results)
     with limits_for_storing(sources):
         _write(found, run)
