@@ -4,8 +4,9 @@ import re
 from pathlib import PurePosixPath
 
 from tracedb.analysis.subject import Subject
+from tracedb.formats.python_frames import is_installed
 from tracedb.ir.lines import split
-from tracedb.ir.source_lines import is_assembly, is_installed, stacks
+from tracedb.ir.source_lines import is_assembly, stacks
 
 _DEBUG_SECTION = re.compile(r"\s*\.section\s+\.debug_")
 _DEBUG_LINE = re.compile(r"\s*\.(?:loc|file|cfi_\w+)\b|#loc\d* = |![0-9]+ = |(?:\$L__|\.L)tmp[0-9]+:")
@@ -26,7 +27,8 @@ def with_source_lines(text: str) -> str | None:
     """Without the debug information that the margin replaces. None where the text has none."""
     margins = {}
     for n, stack in stacks(text).items():
-        file, line = next((frame for frame in stack if not is_installed(frame.file)), stack[-1])
+        # The kernel's own file counts even where it is installed or generated.
+        file, line = next(frame for frame in stack if frame.file == stack[-1].file or not is_installed(frame.file))
         margins[n] = f"{PurePosixPath(file).name}:{line}"
     if not margins:
         return None

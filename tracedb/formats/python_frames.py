@@ -2,11 +2,14 @@
 
 import re
 
-_INSTALLED = re.compile(
-    r"^<(?!string>|stdin>|ipython-input-)|(?:^|[/\\])(?:(?:site|dist)-packages|lib(?:64)?[/\\]python[0-9.]+t?|Lib"
+# A name in angle brackets is that of generated code, but for those that `python -c` and prompts give the user's.
+_GENERATED = re.compile(r"<(?!(?:string|stdin|console|input)>|stdin-|i?python-input-|pyshell#)")
+_FOLDER = re.compile(
+    r"(?:^|[/\\])(?:(?:site|dist)-packages|lib(?:64)?[/\\]python[0-9.]+t?|Lib"
     r"|torchinductor_[^/\\]*|torch_compile_cache)[/\\]"
 )
 
 
 def is_installed(path: str) -> bool:
-    return bool(_INSTALLED.search(path))
+    """A checkout of a framework can lie anywhere, so its recorder must tell that apart."""
+    return bool(_GENERATED.match(path) or _FOLDER.search(path))

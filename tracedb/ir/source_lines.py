@@ -11,7 +11,6 @@ from tracedb.ir.locations import location_table
 _STRING = r'"((?:[^"\\\n]|\\.)*+)"'
 _NUMBER = r"([0-9]{1,9})"
 _DEEPEST = 64
-_INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _ASSEMBLY = re.compile(r"^\s?\.(?:target sm_|amdgcn_target )", re.MULTILINE)
 _MLIR_PART = re.compile(rf"{_STRING}(?::{_NUMBER})?|(#loc\w*+)")
 _FILE = re.compile(rf"^[ \t]*+\.file\s+{_NUMBER} {_STRING}(?: {_STRING})?", re.MULTILINE)
@@ -35,10 +34,6 @@ class SourceLine(NamedTuple):
 
 # A line, and then the calls through which it was inlined.
 Stack = tuple[SourceLine, ...]
-
-
-def is_installed(file: str) -> bool:
-    return bool(_INSTALLED.search(file))
 
 
 def is_assembly(text: str) -> bool:

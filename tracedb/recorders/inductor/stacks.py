@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from tracedb.formats.python_frames import is_installed
 from tracedb.store.source_writer import Frame
 
 Stack = tuple[Frame, ...]
@@ -11,15 +12,13 @@ _DEEPEST_FRAME = 200
 _TRACEBACK_FRAME = re.compile(
     r'^ *File "(.{1,4096})", line (\d{1,9}), in (.*)(?:\n {4}(?! *File ")(.*))?', re.MULTILINE
 )
-_INSTALLED = re.compile(
-    r"<(?:frozen |eval_with_key>)|(?:^|[/\\])(?:(?:site|dist)-packages|lib(?:64)?[/\\]python[\d.]+t?|Lib"
-    r"|torch[/\\](?:_\w+|nn|fx|autograd|utils|optim|distributed))[/\\]"
-)
+_TORCH_CHECKOUT = re.compile(r"(?:^|[/\\])torch[/\\](?:_\w+|nn|fx|autograd|utils|optim|distributed)[/\\]")
 _HOOK = re.compile(r"[/\\](?:_tracedb_\w+|sitecustomize)\.py$")
 
 
 def frame(file: str, line: int | None, function: str | None = None, code: str | None = None) -> Frame:
-    return Frame(file, line, function, (code or "").strip() or None, bool(_INSTALLED.search(file)))
+    installed = is_installed(file) or bool(_TORCH_CHECKOUT.search(file))
+    return Frame(file, line, function, (code or "").strip() or None, installed)
 
 
 def innermost_first(frames: list[Frame]) -> Stack:

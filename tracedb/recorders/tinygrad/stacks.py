@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tracedb.formats.pickles import expect
+from tracedb.formats.python_frames import is_installed
 from tracedb.recorders.tinygrad.groups import Group
 from tracedb.store.source_writer import Frame
 
 _DEEPEST_FRAME = 200
 _PACKAGE = re.compile(r".*[/\\]tinygrad[/\\]")
-_INSTALLED = re.compile(r"<frozen |(.*[/\\])?((site|dist)-packages|lib(64)?[/\\]python[\d.]+t?|Lib)[/\\]")
 # `record` runs some of tinygrad's functions from its own, which are no part of the program.
 _HOOK = re.compile(r".*[/\\](_tracedb_\w+|sitecustomize)\.py")
 # `python -c` calls its program <string>, as dataclasses and tinygrad's pattern compiler call the code that they make.
@@ -35,7 +35,7 @@ class Stacks:
     def _frame(self, key: tuple[str, int, str, str]) -> Frame | None:
         if key not in self._frames:
             file, line, function, code = key
-            installed = bool(self._package and file.startswith(self._package)) or bool(_INSTALLED.match(file))
+            installed = bool(self._package and file.startswith(self._package)) or is_installed(file)
             text = None if code in ("", "<missing>") else code
             frame = Frame(file, line, function, text, installed or (file, function) in _GENERATED)
             self._frames[key] = None if _HOOK.fullmatch(file) else frame

@@ -4,9 +4,10 @@ import re
 from pathlib import PurePosixPath
 
 from tracedb.formats import amd_binary, nvidia_binary
+from tracedb.formats.python_frames import is_installed
 from tracedb.ir.lines import split
 from tracedb.ir.locations import without_locations
-from tracedb.ir.source_lines import SourceLine, is_installed, stacks, without_debug_information
+from tracedb.ir.source_lines import SourceLine, stacks, without_debug_information
 from tracedb.recorders.triton.compilation import Compilation, Stage, spelled
 from tracedb.store.recorder import Recorder
 from tracedb.store.rows import KernelId, Resources
