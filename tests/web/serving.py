@@ -30,7 +30,7 @@ class Server:
 
     def json(self, path, **parameters):
         status, body = self.get(path, **parameters)
-        assert status == 200, body
+        assert status == 200, (body, self.stop())
         return json.loads(body)
 
     def stop(self):
@@ -41,8 +41,11 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, program=("-m", "tracedb")):
-    command = [sys.executable, *program, *(arguments or ("serve", "--no-browser", "--port", "0"))]
+def serving(*arguments, **limits):
+    """`tracedb serve`, or the command that is given, as a process."""
+    limited = f"from tracedb.web.server import site; site.USUAL_LIMITS = site.Limits(**{limits!r})"
+    program = ("-c", f"{limited}; from tracedb.cli import main; main()") if limits else ("-m", "tracedb")
+    command = [sys.executable, "-P", *program, *(arguments or ("serve", "--no-browser", "--port", "0"))]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as process:
         try:

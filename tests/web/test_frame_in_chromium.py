@@ -60,15 +60,48 @@ def test_a_link_that_makes_no_sense_still_shows_something(known, report):
         assert report.visit(view).page.text_content("main")
 
 
-def test_both_themes_differ(known, report):
+def test_the_theme_outlasts_a_reload(known, report, form):
     background = "getComputedStyle(document.body).backgroundColor"
-    light = report.write().page.evaluate(background)
-    assert report.click("header button").page.evaluate(background) != light
+    light = report.open(form).page.evaluate(background)
+    dark = report.click("header button").page.evaluate(background)
+    report.page.reload()
+    assert report.drawn().page.evaluate(background) == dark != light
 
 
-def test_the_served_overview_is_the_reports(known, report):
-    written = report.write().texts(".finding a p")
-    assert report.serve().texts(".finding a p") == written != []
-    report.click("header a:text('ask')").page.fill("textarea", "top kernels")
-    assert report.press("Enter").check_tables() == 1
-    assert report.click("header a:text('runs')").column(".table", "run") == known.runs().column("run")
+def test_back_and_the_tab_return_to_the_order_the_search_and_the_scroll(db, report, form):
+    with db.recorder(synthetic=True) as run:
+        for n in range(300):
+            run.launch(run.kernel(f"{'odd' if n % 2 else 'even'}_{n:03}"), "GPU", 1000 * n, 1000 * n + n + 1)
+    page = report.open(form).visit("kernels").click("th[data-column=kernel] button").page
+    page.fill("input[type=search]", "odd")
+    page.click("text=Show more")
+    page.locator("td[data-column=kernel] a").nth(120).scroll_into_view_if_needed()
+
+    def place():
+        scrolled = page.evaluate("document.querySelector('main').scrollTop")
+        return page.input_value("input[type=search]"), report.column(".table", "kernel"), scrolled
+
+    before = place()
+    assert before[1] == [f"odd_{n:03}" for n in range(1, 300, 2)] and before[2] > 2000
+    for leave in (report.back, lambda: report.click("header a:text('kernels')"), lambda: report.click("main h1 a")):
+        page.locator("td[data-column=kernel] a").nth(120).click()
+        assert "odd_241" in report.drawn().texts("h1")[0]
+        leave()
+        assert place() == before
+
+
+def test_long_names_stay_different_and_no_number_is_cut(db, report):
+    names = [f"{'a' * 90}_{one}_{'b' * 90}_{two}_{'c' * 90}" for one in ("f16", "f32") for two in (128, 256)]
+    with db.recorder(synthetic=True) as run:
+        for n, name in enumerate(names):
+            run.launch(run.kernel(name), "GPU", 0, 123_456_789 + n)
+    report.write()
+    cut = """all => all.filter((cell) => {
+        const own = cell.getBoundingClientRect(), edge = cell.closest(".scroll").getBoundingClientRect().right;
+        return own.left < edge - 1 && own.right > edge + 1;
+    }).map((cell) => cell.textContent)"""
+    for width in (1280, 600):
+        report.page.set_viewport_size({"width": width, "height": 800})
+        for view in ("overview", "kernels"):
+            assert len(set(report.visit(view).texts("td[data-column=kernel]"))) == 4
+            assert report.page.locator("td").evaluate_all(cut) == []

@@ -67,6 +67,10 @@ def record(
         raise TraceDBError("--tilelang runs no kernel, so it takes no --peak-flops or --peak-bytes.")
     if not serve and (port is not None or no_browser):
         raise TraceDBError("--port and --no-browser go with --serve.")
+    if port:
+        from tracedb.web.server.listening import listen
+
+        listen(port).close()  # a port that is taken should not come to light only after a long program
     with Database(db) as database, _telling_where_the_capture_is(), progress() as stage:
         if tilelang:
             arguments = dict(map(_argument, values or ()))

@@ -11,8 +11,8 @@ from pathlib import Path
 import uvicorn
 
 from tracedb.errors import TraceDBError
+from tracedb.web.server import site
 from tracedb.web.server.routes import application
-from tracedb.web.server.site import Site
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 8642
@@ -35,7 +35,7 @@ def serve(
     """`ready` gets the URL, to which requests can be sent at once."""
     token = secrets.token_urlsafe(24)
     with tempfile.TemporaryDirectory(prefix="tracedb-serve-", ignore_cleanup_errors=True) as scratch:
-        app = application(Site(database, Path(scratch), views, first_run), token)
+        app = application(site.Site(database, Path(scratch), views, first_run, site.USUAL_LIMITS), token)
         # No access log, which would have the token.
         config = uvicorn.Config(app, ws="none", access_log=False, log_level="critical", timeout_graceful_shutdown=1)
         ready(f"http://{ADDRESS}:{listener.getsockname()[1]}/?token={token}")

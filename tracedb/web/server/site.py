@@ -15,11 +15,14 @@ class Limits(NamedTuple):
     downloaded_bytes: int = 1_000_000_000
 
 
+USUAL_LIMITS = Limits()
+
+
 class Site(NamedTuple):
     """`scratch` is a private folder for answers. `first_run` is the id of the run that the bare URL opens."""
 
     database: Path
     scratch: Path
-    views: Path | None = None
-    first_run: int | None = None
-    limits: Limits = Limits()
+    views: Path | None
+    first_run: int | None
+    limits: Limits

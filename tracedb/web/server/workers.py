@@ -5,10 +5,12 @@ Threads would not do. SQLite's locks belong to the process, so overlapping reads
 
 import asyncio
 import signal
+import sys
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn, TypeVar
 
 import anyio
@@ -84,6 +86,7 @@ def _guarded(job: Callable[[], _Result], seconds: float) -> _Result:
     # Ctrl-C is the server's to handle. The alarm ends a job whose server was killed, and with it the job's lock.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.alarm(int(seconds) + 5)
+    sys.modules.setdefault("__main__", ModuleType("__main__"))  # DuckDB needs one, and `python -c` leaves none
     try:
         return job()
     except TraceDBError:
