@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tracedb.analysis.diff.sides import Member
 from tracedb.model.runs import has_rows
 from tracedb.model.views import RunViews
+from tracedb.query.notes import notes_from_rows
 from tracedb.query.result import Row
 from tracedb.query.sqlite_engine import SQLiteEngine
 from tracedb.store.runs import Run
@@ -45,6 +46,7 @@ class Reader(RunViews):
         return table_of(result[:top], shown, hidden) | {
             "meanings": self.meanings(view),
             "command": self.query_command(view, whole_run=whole_run),
+            "remarks": notes_from_rows(self.engine.catalogue.views[view].tags.get("note", ""), result),
             "more": top is not None and len(result) > top,
         }
 

@@ -8,7 +8,7 @@ import { get, getJson, runLink, scope, ServerError } from "tracedb/server.js";
 import { table } from "tracedb/table.js";
 import { count, duration } from "tracedb/units.js";
 
-const HINT = "Enter asks · Shift+Enter adds a line · Tab completes · Esc cancels";
+const HINT = "Shift+Enter adds a line · Tab completes · Esc cancels";
 const EXAMPLES = [
   "top kernels",
   "top lines",
@@ -19,12 +19,13 @@ const EXAMPLES = [
 
 const quoted = (word) => /^[\w./:@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-function requestFor({ q, runs }, report) {
+function requestFor({ q, runs, from, until }, report) {
   const database = report.database_option ?? "";
   if (isSql(q)) return { path: "/api/sql", params: { sql: q }, words: `tracedb sql ${quoted(q)} ${database}` };
   const run = runs === "all" || !report.run ? "all" : report.run;
-  const words = `tracedb query ${quoted(q)} --run ${quoted(run)} ${database}`;
-  return { path: "/api/query", params: { phrase: q, run }, words };
+  const between = from ? [from, until].filter(Boolean) : [];
+  const words = ["tracedb", "query", q, ...from ? ["--between", ...between] : [], "--run", run].map(quoted).join(" ");
+  return { path: "/api/query", params: { phrase: q, run, between }, words: `${words} ${database}` };
 }
 
 // An id leads somewhere only together with its run.
@@ -43,6 +44,9 @@ export function ask(first, report) {
     h("option", { value: "" }, `Phrases are about ${report.run || "all runs"}`),
     h("option", { value: "all" }, "Phrases are about all runs"),
   );
+  const marker = (placeholder) =>
+    h("input.marker", { type: "search", placeholder, "aria-label": placeholder, onchange: () => submit() });
+  const from = marker("from marker"), until = marker("until marker");
   const cancel = h("button", { onclick: () => running?.abort(), hidden: true }, "Cancel");
   const result = h("div"), offers = completion(box);
   let running;
@@ -75,6 +79,7 @@ export function ask(first, report) {
 
   async function answer(params) {
     [box.value, runs.value] = [params.q ?? "", params.runs === "all" ? "all" : ""];
+    [from.value, until.value] = [params.from ?? "", params.until ?? ""];
     offers.close();
     if (!params.q) {
       running?.abort();
@@ -91,20 +96,25 @@ export function ask(first, report) {
     const rows = `${data.more ? "The first " : ""}${count(data.rows.length)} ${
       data.rows.length === 1 ? "row" : "rows"
     }`;
+    const listed = h("div"), rowsOf = { ...data, command: asked.words.trim() };
+    const list = (shown) => fill(listed, data.rows.length > 0 && table(rowsOf, { shown, link: linkInItsRun }));
+    const onchange = (event) => list(event.target.checked ? data.columns : data.shown);
     const toolbar = h(
       "div.toolbar",
       {},
       h("b", {}, rows),
       h("span.note", {}, `in ${duration((performance.now() - began) * 1e6)}`),
+      data.shown.length < data.columns.length &&
+        h("label", {}, h("input", { type: "checkbox", onchange }), " All columns"),
       h("button", { onclick: () => download(asked, progress) }, "Download CSV"),
       h("a.button", { href: location.href, title: "It has the token, which gives access to every run." }, "Link"),
     );
-    const listed = data.rows.length > 0 && table({ ...data, command: asked.words.trim() }, { link: linkInItsRun });
-    fill(result, card(null, toolbar, progress, data.notes.map(note), listed));
+    fill(result, card(null, toolbar, progress, data.notes.map(note), list(data.shown)));
   }
 
   function submit() {
-    const params = { q: box.value.trim(), runs: runs.value }, href = link("ask", params);
+    const params = { q: box.value.trim(), runs: runs.value, from: from.value, until: until.value };
+    const href = link("ask", params);
     if (href === location.hash) answer(params);
     else go(href);
   }
@@ -119,7 +129,16 @@ export function ask(first, report) {
   runs.onchange = submit;
   answer(first);
   requestAnimationFrame(() => box.focus({ preventScroll: true }));
-  const toolbar = h("div.toolbar", {}, h("button", { onclick: submit }, "Ask"), cancel, runs, h("span.hint", {}, HINT));
+  const toolbar = h(
+    "div.toolbar",
+    {},
+    h("button", { onclick: submit }, "Ask"),
+    cancel,
+    runs,
+    from,
+    until,
+    h("span.hint", {}, HINT),
+  );
   return {
     element: [card(null, h("div.question", {}, box, offers.list), toolbar), result],
     update: (params) => (answer(params), true),

@@ -27,7 +27,8 @@ function offers(known, text, before) {
   // A topic can be several words, and can follow a name.
   const tails = [...before.matchAll(/\S+/g)].map((word) => before.slice(word.index));
   const names = known.names.map((name) => [name, "a kernel"]);
-  return [...tails.flatMap((tail) => starting(tail, known.topics)), ...starting(tails.at(-1), names)];
+  const topics = tails.map((tail) => starting(tail, known.topics)).find((some) => some.length) ?? [];
+  return [...topics.sort((a, b) => a.text.length - b.text.length), ...starting(tails.at(-1), names)];
 }
 
 // Gives the list to place under `box`, close(), and key(event), which says whether the list used the key.

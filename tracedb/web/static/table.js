@@ -8,7 +8,7 @@ import { count, heading, isNumber, shortenedApart, spelled } from "tracedb/units
 
 const BADGES = new Set(["status", "timing", "kind", "role"]);
 // These are cut in the middle, and so that different ones stay different. Other text is cut at its end.
-const NAMES = /^(kernel|name|operation|compilation|schedule|marker|function|file|run)$/;
+const NAMES = /^(kernel|name|operation|compilation|schedule|marker|function|file|run|source)$/;
 // In characters. Text gets the first of these at which the table fits.
 const WIDTHS = [70, 52, 40, 30, 22];
 // By a table's data, so that it looks as the reader left it when it is drawn again.
@@ -104,6 +104,8 @@ export function table(data, options = {}) {
       !rows.length && note("Nothing matches."),
       rows.length > limit && h("button", { onclick: more }, `Show more of ${count(rows.length)}`),
       data.more && (rows.length <= limit || state.q || state.sort) && note(`These are the first ${count(all.length)}.`),
+      shown.includes("percent") && data.meanings?.percent && note(`Percent: ${data.meanings.percent}.`),
+      data.remarks?.map(note),
       wide,
       command(data.command),
     );
