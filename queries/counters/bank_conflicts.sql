@@ -28,6 +28,17 @@ WITH paired AS (
     SELECT *, max(CASE WHEN meaning = 'active' THEN total END)
                   OVER (PARTITION BY kernel_id, rank, family, parts, launches, coverage) AS active
     FROM kernel_meanings
+), together AS (
+    SELECT run, run_id, kernel_id, kernel, rank, meaning, launches, total, active, unit, mean,
+           CAST(NULL AS TEXT) AS file, CAST(NULL AS BIGINT) AS line, CAST(NULL AS TEXT) AS code,
+           CAST(NULL AS DOUBLE) AS line_percent
+    FROM paired
+    WHERE meaning IN ('conflicts', 'conflict_percent') AND preference = 1
+    UNION ALL
+    -- Grouped with its kernel, since SQLite would run a join of the two as nested scans.
+    SELECT run, run_id, kernel_id, kernel, rank, NULL, NULL, NULL, NULL, NULL, NULL, file, line, code, percent
+    FROM conflict_lines
+    WHERE place = 1
 ), answers AS (
     SELECT run, run_id, kernel_id, kernel, rank,
            max(launches) FILTER (WHERE meaning = 'conflicts') AS launches,
@@ -35,14 +46,12 @@ WITH paired AS (
            max(active) FILTER (WHERE meaning = 'conflicts') AS active,
            max(unit) FILTER (WHERE meaning = 'conflicts') AS unit,
            max(launches) FILTER (WHERE meaning = 'conflict_percent') AS reported_launches,
-           max(mean) FILTER (WHERE meaning = 'conflict_percent') AS reported_percent
-    FROM paired
-    WHERE meaning IN ('conflicts', 'conflict_percent') AND preference = 1
+           max(mean) FILTER (WHERE meaning = 'conflict_percent') AS reported_percent,
+           max(file) AS file, max(line) AS line, max(code) AS code, max(line_percent) AS line_percent
+    FROM together
     GROUP BY run, run_id, kernel_id, kernel, rank
+    HAVING count(meaning) > 0
 )
-SELECT a.run, a.run_id, a.kernel_id, a.kernel, coalesce(a.launches, a.reported_launches) AS launches, a.conflicts,
-       a.active, a.unit, 1e2 * a.conflicts / NULLIF(a.active, 0) AS conflict_percent, a.reported_percent, a.rank,
-       l.file, l.line, l.code, l.percent AS line_percent
-FROM answers a
-LEFT JOIN conflict_lines l ON l.kernel_id = a.kernel_id AND coalesce(l.rank, -1) = coalesce(a.rank, -1)
-                          AND l.place = 1 AND l.conflicts > 0
+SELECT run, run_id, kernel_id, kernel, coalesce(launches, reported_launches) AS launches, conflicts, active, unit,
+       1e2 * conflicts / NULLIF(active, 0) AS conflict_percent, reported_percent, rank, file, line, code, line_percent
+FROM answers

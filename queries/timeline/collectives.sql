@@ -29,24 +29,28 @@
 -- wait_ns:         dur_ns less the shortest on any rank, in ns; NULL where it was not matched
 -- last_rank:       the rank with that shortest time
 WITH named AS MATERIALIZED (
-    SELECT run_id, event_name_id, name, meaning FROM event_meanings
+    SELECT run_id, event_name_id, meaning FROM event_meanings
     WHERE meaning IN ('communication', 'collective call', 'host collective')
 ), found AS (
     SELECT e.run_id, e.id, e.device_id, e.name_id, e.category, e.start_ns, e.dur_ns,
            coalesce(called.device_id, e.device_id) AS caller_id, coalesce(called.stream, e.stream) AS thread,
-           coalesce(c.launched_ns, e.start_ns) AS asked_ns
+           coalesce(c.launched_ns, e.start_ns) AS asked_ns,
+           -- SQLite indexes the list of an IN, but would run a join with `named` as nested scans.
+           CASE WHEN e.name_id IN (SELECT event_name_id FROM named WHERE meaning = 'communication') THEN 'communication'
+                WHEN e.name_id IN (SELECT event_name_id FROM named WHERE meaning = 'collective call') THEN 'collective call'
+                ELSE 'host collective' END AS meaning
     FROM (SELECT DISTINCT run_id FROM named) having_any
     CROSS JOIN event e
     LEFT JOIN cause c ON c.event_id = e.id
     LEFT JOIN event called ON called.id = c.call_id
     WHERE e.run_id = having_any.run_id AND e.name_id IN (SELECT event_name_id FROM named)
 ), counted AS (
-    SELECT f.*, n.name, n.meaning, count(*) FILTER (WHERE n.meaning = 'collective call') OVER (
-        PARTITION BY caller_id, thread ORDER BY asked_ns, n.meaning, f.id ROWS UNBOUNDED PRECEDING
+    SELECT f.*, n.name, count(*) FILTER (WHERE f.meaning = 'collective call') OVER (
+        PARTITION BY caller_id, thread ORDER BY asked_ns, f.meaning, f.id ROWS UNBOUNDED PRECEDING
     ) AS calls
     FROM found f
-    JOIN named n ON n.event_name_id = f.name_id
-    WHERE f.category = CASE n.meaning WHEN 'communication' THEN 'kernel' ELSE 'host' END AND f.start_ns IS NOT NULL
+    JOIN event_name n ON n.id = f.name_id
+    WHERE f.category = CASE f.meaning WHEN 'communication' THEN 'kernel' ELSE 'host' END AND f.start_ns IS NOT NULL
 ), enclosed AS (
     -- Older traces describe a collective only in the host span around its launch.
     SELECT *, CASE WHEN asked_ns <= max(start_ns + dur_ns) FILTER (WHERE meaning = 'collective call') OVER of_call

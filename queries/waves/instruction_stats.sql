@@ -43,18 +43,23 @@ WITH counts AS (
            CAST(sum(samples) OVER (PARTITION BY instruction_id, rank) AS BIGINT) AS samples,
            row_number() OVER (PARTITION BY instruction_id, rank ORDER BY samples DESC, reason NULLS LAST) AS place
     FROM instruction_samples
-), ranks AS (
+), measured AS (
     SELECT kernel_id, rank FROM counts UNION SELECT kernel_id, rank FROM reasons
+), ranks AS (
+    SELECT kernel_id, rank FROM measured
+    UNION
+    SELECT kernel_id, NULL FROM profiled_instruction WHERE kernel_id NOT IN (SELECT kernel_id FROM measured)
 )
 SELECT r.name AS run, i.run_id, i.kernel_id, k.name AS kernel, i.id AS instruction_id, i.pc, i.text AS instruction,
        p.file, p.line, i.location_id, i.stack_id, c.hits, c.latency_cycles, c.pipe_stall_cycles, c.idle_cycles,
        coalesce(s.samples, 0 * max(s.samples) OVER (PARTITION BY i.kernel_id, n.rank)) AS samples, s.reason,
        CASE WHEN s.reason IS NOT NULL THEN s.reason_samples END AS reason_samples, c.conflicts, c.shared_accesses,
        n.rank
-FROM profiled_instruction i
-JOIN kernel k ON k.id = i.kernel_id
+FROM ranks n
+CROSS JOIN kernel k  -- in this order SQLite finds each by an index, and does not scan the ranks for each instruction
+CROSS JOIN profiled_instruction i
 JOIN run r ON r.id = i.run_id
 LEFT JOIN location p ON p.id = i.location_id
-LEFT JOIN ranks n ON n.kernel_id = i.kernel_id
 LEFT JOIN counts c ON c.instruction_id = i.id AND coalesce(c.rank, -1) = coalesce(n.rank, -1)
 LEFT JOIN reasons s ON s.instruction_id = i.id AND coalesce(s.rank, -1) = coalesce(n.rank, -1) AND s.place = 1
+WHERE k.id = n.kernel_id AND i.run_id = k.run_id AND i.kernel_id = k.id
