@@ -20,7 +20,7 @@ from tests.support import DATA, ROOT, TRACEDB, required, required_tool, run
 from tests.synthetic import write_known_run
 from tracedb import TraceDBError
 from tracedb.output.export import export, parquet
-from tracedb.query import duckdb_copy
+from tracedb.query import by_operation, duckdb_copy
 from tracedb.query.catalogue import Catalogue
 from tracedb.store import schema
 
@@ -161,6 +161,29 @@ def test_only_new_runs_are_added(db, cli, gemm_profile, few_views):
         assert [run.name for run in export(other, "parquet", "fleet").runs] == ["api"]
         assert export(copy, "parquet", "fleet").runs == []
     assert sorted(read("bank_conflicts", "run, conflicts").fetchall()) == [("api", 5), ("api", 6), ("gemm", 0)]
+
+
+@pytest.mark.full
+def test_buffers_at_every_operation_are_left_out_past_a_limit_and_can_be_added(db, monkeypatch):
+    db.ingest(required(DATA / "ttnn" / "reports" / "attn_conv_p150_schema35"))
+    catalogue = Catalogue(built_in_only=True)
+    five = [name for name, view in catalogue.views.items() if "fullest" in view.tags]
+    catalogue.views = {view.name: view for view in catalogue.needed_by([*five, "allocations"])}
+    monkeypatch.setattr(parquet, "Catalogue", lambda **_: catalogue)
+    monkeypatch.setattr(parquet, "_MOST_LIVE_BUFFERS", 10)
+    monkeypatch.setattr(by_operation, "_OPERATIONS_AT_ONCE", len(db.query("operations")) // 3)
+    (warning,) = export(db, "parquet", "fleet").warnings
+    written = {path.stem for path in Path("fleet").glob("*/*")}
+    assert "--every-operation" in warning and "allocations" in written and written.isdisjoint(five)
+    assert [len(export(db, "parquet", "fleet", every_operation=asked).runs) for asked in (False, True, True)] == [
+        0,
+        1,
+        0,
+    ]
+    for name in five:
+        columns = ", ".join(f'"{column}"' for column in catalogue.views[name].columns if not column.endswith("_id"))
+        rows = db.sql(f"SELECT {columns} FROM {name}", engine="sqlite").rows
+        assert rows and bag(read(name, columns).fetchall()) == bag(rows), name
 
 
 @pytest.mark.full

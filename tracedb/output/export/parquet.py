@@ -13,6 +13,7 @@ import duckdb
 from tracedb.errors import TraceDBError
 from tracedb.output.export.outcome import Exported
 from tracedb.output.files import explaining_write_errors, flush_to_disk, folder_beside
+from tracedb.query.by_operation import live_buffers, materialise
 from tracedb.query.catalogue import Catalogue
 from tracedb.query.duckdb_copy import Connection, copy_table, define_views
 from tracedb.query.duckdb_output import scratch_database, write_parquet
@@ -24,9 +25,17 @@ from tracedb.store.views import quoted
 
 # Above 32 bits, so that every reader infers the same type from a folder's name, and with room for a run's rows.
 _IDS = range(2**60, 2**63 - 2**48)
+_MOST_LIVE_BUFFERS = 1_000_000
 
 
-def add_runs(source: sqlite3.Connection, chosen: Run | None, folder: Path, progress: Callable[[str], None]) -> Exported:
+def add_runs(
+    source: sqlite3.Connection,
+    chosen: Run | None,
+    folder: Path,
+    progress: Callable[[str], None],
+    *,
+    every_operation: bool,
+) -> Exported:
     exported = Exported(folder)
     with explaining_write_errors(folder, duckdb.Error):
         if folder.exists() and not folder.is_dir():
@@ -34,17 +43,24 @@ def add_runs(source: sqlite3.Connection, chosen: Run | None, folder: Path, progr
         folder.mkdir(parents=True, exist_ok=True)
         for run in [chosen] if chosen else all_runs(source)[::-1]:
             progress(f"writing {run.name}")
-            (exported.runs if _add_run(source, run, folder) else exported.present).append(run)
+            is_new = _add_run(source, run, exported, every_operation=every_operation)
+            (exported.runs if is_new else exported.present).append(run)
     return exported
 
 
-def _add_run(source: sqlite3.Connection, run: Run, folder: Path) -> bool:
+def _add_run(source: sqlite3.Connection, run: Run, exported: Exported, *, every_operation: bool) -> bool:
     """False where the folder has the run already."""
     with snapshot(source):
         run_id = _shared_id(source, run)
-    target = folder.absolute() / f"run_id={run_id}"
-    if target.exists():
-        return False
+    target = exported.path.absolute() / f"run_id={run_id}"
+    # A user's view may compare runs, and so cannot be worked out one run at a time.
+    catalogue = Catalogue(built_in_only=True)
+    by_operation = {name for name, view in catalogue.views.items() if "fullest" in view.tags}
+    names = TABLES.keys() | catalogue.views.keys()
+    if is_there := target.exists():
+        names = {name for name in by_operation if every_operation and not (target / f"{name}.parquet").exists()}
+        if not names:
+            return False
     # The draft is two levels down, where a reader's `*/NAME.parquet` does not look.
     with folder_beside(target) as scratch, scratch_database(scratch) as duck:
         with snapshot(source):
@@ -52,8 +68,21 @@ def _add_run(source: sqlite3.Connection, run: Run, folder: Path) -> bool:
                 raise _changed(run)
             for selection in tables_of_run(source, run, run_id):
                 copy_table(source, selection, duck, quoted(selection.table))
-        draft = scratch / "draft"
-        _write_files(duck, draft)
+        define_views(duck, catalogue.needed_by(catalogue.views))
+        if not every_operation and (rows := live_buffers(duck)) > _MOST_LIVE_BUFFERS:
+            names -= by_operation
+            exported.warnings.append(
+                f"{', '.join(sorted(by_operation))} are left out for run {run.name}: they repeat every live buffer at "
+                f"every operation, about {rows:,} rows. `allocations` has each buffer once. Add them with "
+                "--every-operation."
+            )
+        else:
+            materialise(duck, names & by_operation)
+        draft = _write_files(duck, names, scratch / "draft")
+        if is_there:
+            for path in list(draft.iterdir()):
+                path.replace(target / path.name)
+            return True
         try:
             draft.rename(target)
         except OSError:
@@ -63,15 +92,13 @@ def _add_run(source: sqlite3.Connection, run: Run, folder: Path) -> bool:
     return True
 
 
-def _write_files(duck: Connection, folder: Path) -> None:
-    # A user's view may compare runs, and so cannot be worked out one run at a time.
-    catalogue = Catalogue(built_in_only=True)
-    define_views(duck, catalogue.needed_by(catalogue.views))
+def _write_files(duck: Connection, names: set[str], folder: Path) -> Path:
     folder.mkdir()
-    for name in sorted(TABLES.keys() | catalogue.views.keys()):
+    for name in sorted(names):
         path = folder / f"{name}.parquet"
         write_parquet(duck, name, path)
         flush_to_disk(path)
+    return folder
 
 
 def _shared_id(source: sqlite3.Connection, run: Run) -> int:
