@@ -27,6 +27,9 @@ def export(
         str | None,
         Option("--run", metavar="RUN", help="Default: all runs; for Perfetto, the latest.", autocompletion=run_names),
     ] = None,
+    every_operation: Annotated[
+        bool, Option("--every-operation", help="Parquet: write the buffers at each operation, however many rows.")
+    ] = False,
     views: ViewsOption = None,
     db: DatabaseOption = None,
 ) -> None:
@@ -37,7 +40,7 @@ def export(
     from tracedb.output.export import export
 
     with Database(db, views=views) as database, progress() as stage:
-        done = export(database, to.value, output, run=run, progress=stage)
+        done = export(database, to.value, output, run=run, progress=stage, every_operation=every_operation)
     for warning in done.warnings:
         warn(warning)
     if done.present:

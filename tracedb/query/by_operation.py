@@ -36,7 +36,8 @@ def materialise(duck: Connection, views: Collection[str]) -> None:
     for low in range(first, last + 1, _OPERATIONS_AT_ONCE):
         high = low + _OPERATIONS_AT_ONCE - 1
         duck.execute(
-            f"CREATE OR REPLACE VIEW memory_level AS FROM whole_memory_level WHERE operation_id BETWEEN {low} AND {high};"
+            "CREATE OR REPLACE VIEW memory_level AS FROM whole_memory_level "
+            f"WHERE operation_id BETWEEN {low} AND {high};"
             "CREATE OR REPLACE VIEW allocation AS FROM whole_allocation "
             f"WHERE alloc_operation_id <= {high} AND coalesce(free_operation_id >= {low}, true)"
         )
