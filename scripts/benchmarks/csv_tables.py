@@ -38,10 +38,10 @@ def rows(setting: Setting) -> list[Row]:
     for name, path in paths.items():
         cost, values = typical(costs[name]), _values_in(path.with_suffix(".db"))
         work = f"{name}, {path.stat().st_size / 1e6:.0f} MB, {values:,} values"
-        # The floor reads only rocprof's table. It is scaled up for a table of the same size that has more values.
-        scale = max(1, values / _values_in(reference.with_suffix(".db")))
-        ratio = cost.seconds / (floor.seconds * scale)
-        result = f"{ratio:.1f}x as long" + (" for each value" if scale > 1 else "")
+        # The floor reads only rocprof's table. The others are as large, with more values or fewer.
+        longer = cost.seconds / floor.seconds
+        ratio = longer * _values_in(reference.with_suffix(".db")) / values
+        result = f"{longer:.1f}x as long" + ("" if path == reference else f", {ratio:.1f}x for each value")
         found.append(Row(work, str(cost), str(floor), result, "3x", ratio <= 3))
     return found
 

@@ -3,11 +3,14 @@
 import csv
 import gzip
 import io
+import random
 
 import pytest
 
 from tests.support import picked
 from tracedb import TraceDBError
+from tracedb.formats.sheets import find_sheet
+from tracedb.formats.source import Source
 
 NAME = "void ns::k<1, 2>(int, float*)"
 TABLE = [
@@ -117,6 +120,20 @@ def test_times_keep_all_64_bits(db, tmp_path, start, length):
     (tmp_path / "a.csv").write_text(saved(start=str(start)).replace(TABLE[1][5], str(start + 1001)))
     db.ingest("a.csv")
     assert db.query("launches").column("dur_ns") == [length]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_share_a_long_start_are_split_as_any_others(tmp_path, seed):
+    chance, table = random.Random(seed), [["id", "name", "rest"]]
+    # The later ones end a long start inside its cell, or break the row.
+    pieces = ["", " ", "a", "1,5", '"', "x" * 120, 'a "b", c', "\n"][: 5 + seed]
+    for n in range(30):
+        start = [str(n), "k<1, 2>" * 20 + chance.choice(pieces)]
+        table += [[*start, *chance.choices(pieces, k=chance.randrange(4))] for _ in range(5)]
+    (tmp_path / "a.csv").write_text(text := saved(table=table))
+    sheet = find_sheet(Source(tmp_path / "a.csv"), "name", lambda keys: keys[0] == "id")
+    rows = [row for block in sheet.blocks() for row in block.rows]
+    assert rows == list(csv.reader(io.StringIO(text), skipinitialspace=True))
 
 
 def test_a_quoted_line_break_can_lie_between_two_pieces_of_the_file(db, tmp_path):

@@ -19,6 +19,7 @@ from tracedb.formats.source import Source
 
 _DELIMITERS = ",;\t|"
 _START_OF_HEADER = 2**16
+_LONG_START = 100
 # Delimiters inside quotes count here too, so this is far above the limit on columns.
 _MOST_DELIMITERS = 40 * MOST_COLUMNS
 _LONGEST_ROW_WITH_BREAKS = 2**21
@@ -35,9 +36,11 @@ def key(heading: str) -> str:
 
 def find_sheet(source: Source, mention: str, is_header: IsHeader) -> "Sheet | None":
     """The table under the first line that matches `mention` in lower case, and whose keys satisfy `is_header`."""
-    head, mentions = source.head_text, re.compile(mention).search
+    head, mentions = source.head_text, re.compile(mention, re.MULTILINE).search
     # Nsight Compute prints its table last, after all that the program printed.
-    lines = chain.from_iterable(map(_lines, source.texts() if "==PROF==" in head else [head]))
+    if not (is_log := "==PROF==" in head) and not mentions(head.lower()):
+        return None
+    lines = chain.from_iterable(map(_lines, source.texts() if is_log else [head]))
     for n, whole_line in enumerate(lines):
         if mentions((line := whole_line[:_START_OF_HEADER]).lower()):
             for delimiter in _DELIMITERS:
@@ -156,7 +159,7 @@ class Sheet:
             raise too_wide
         ends: Sequence[int] = range(1, len(lines) + 1)
         try:
-            rows = list(csv.reader([*lines, _END], delimiter=self._delimiter, skipinitialspace=True))
+            rows = self._sharing_starts(lines) or self._split(lines)
             if len(rows) <= len(lines):  # a quoted cell has a line break
                 ended = (f"{line}\n" for line in [*lines, _END])
                 reader = csv.reader(ended, delimiter=self._delimiter, skipinitialspace=True)
@@ -168,6 +171,32 @@ class Sheet:
             raise too_wide
         return ends, rows[:-1]
 
+    def _split(self, lines: list[str]) -> list[list[str]]:
+        return list(csv.reader([*lines, _END], delimiter=self._delimiter, skipinitialspace=True))
+
+    def _sharing_starts(self, lines: list[str]) -> list[list[str]] | None:
+        """What `_split` gives, where most lines repeat the start of the line before, up to the end of a long cell.
+
+        That is a C++ kernel's name in each row of a launch, and can be nine tenths of a file. It is parsed only once.
+        """
+        closing, start = f'"{self._delimiter}', ""
+        starts, which, rests = [start], [], []
+        for line in lines:
+            if not (start and line.startswith(start)):
+                end = line.find(closing, _LONG_START)
+                start = line[: end + len(closing)] if end > 0 else ""
+                starts.append(start)
+                if len(starts) > len(rests) // 2 + 100:
+                    return None
+            which.append(len(starts) - 1)
+            rests.append(line[len(start) :])
+        firsts, lasts = self._split(starts), self._split(rests)
+        if len(firsts) <= len(starts) or len(lasts) <= len(rests):  # a line ends, or was cut, inside quotes
+            return None
+        # A start ends in a delimiter, and so in an empty cell, in whose place the rest goes.
+        shared = [cells[:-1] for cells in firsts]
+        return [shared[n] + last if last else firsts[n][:] for n, last in zip(which, lasts, strict=False)] + lasts[-1:]
+
     def _cells_with_numbers(self) -> Iterator[str]:
         labels = {n for n, name in enumerate(self.first_header.keys) if name in self.labels}
         for row in chain.from_iterable(block.rows for block in self.blocks()):
@@ -176,4 +205,5 @@ class Sheet:
 
 def _lines(text: str) -> list[str]:
     # `cat` leaves the byte order mark of each file at the start of a line.
-    return text.replace("\n\ufeff", "\n").removeprefix("\ufeff").removesuffix("\n").split("\n")
+    lines = text.replace("\n\ufeff", "\n").removeprefix("\ufeff").split("\n")
+    return lines[:-1] if text.endswith(("\n", "\n\ufeff")) else lines

@@ -156,6 +156,13 @@ def test_a_log_of_inputs_alone_as_triton_writes_it(db, tmp_path):
     assert picked(db.query("intrinsics"), "tag", "op") == 2 * [("intrinsic", "nvvm.mma")]
 
 
+def test_dumps_before_a_profilers_table_are_read_with_it(db, tmp_path):
+    header = '"ID","Process ID","Process Name","Kernel Name","Metric Name","Metric Unit","Metric Value"\n'
+    (tmp_path / "both.log").write_text(LOG + header + '"0","7","a.out","f","gpu__time_duration.sum","ns","40"\n')
+    db.ingest(tmp_path / "both.log")
+    assert db.query("launches").column("dur_ns") == [40] and "InstCombinePass" in db.passes("g").column("pass")
+
+
 @pytest.mark.full
 def test_a_log_is_never_held_whole(db, tmp_path):
     ingested(db, tmp_path, LOG)  # so that imports are not counted

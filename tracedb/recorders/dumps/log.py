@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from tracedb.errors import TraceDBError
@@ -38,6 +39,8 @@ _LLVM_ENDINGS: dict[str, When] = {
 _OLD_PASS_MANAGER = re.compile(r".*(?<! on) \([\w-]+\)")
 # A CI service puts the time before every line.
 _TIME = re.compile(r"^\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]? ", re.MULTILINE)
+# A profiler prints its table of launches after all that the program printed.
+_END_OF_LOG = re.compile(r"^\W?ID\W{1,3}Process ID\W", re.MULTILINE)
 _LARGEST_DUMP = 2**30
 
 
@@ -63,9 +66,11 @@ class Dump(NamedTuple):
 
 def has_dumps(source: Source, language: str) -> bool:
     """A build log can say a lot before its first dump, so a file that the user named is searched to its end."""
-    if not source.head_text:
+    if not (head := source.head_text):
         return False
-    texts = texts_of(source) if source.named and not source.head_text.startswith(("{", "<")) else [source.head_text]
+    texts: Iterable[str] = [head]
+    if source.named and not head.startswith(("{", "<")):
+        texts = islice(texts_of(source), 1 if _END_OF_LOG.search(head) else None)
     # A program that merely mentions a banner goes on after it.
     return any(
         (language == "mlir" and _TIMING_REPORT.search(text))

@@ -32,7 +32,7 @@ def is_source_header(keys: list[str]) -> bool:
 
 def source_sheet(source: Source) -> Sheet | None:
     """It begins with the row that names the kernel or the file, if it has one."""
-    if not find_sheet(source, r"^\W*(?:line no|address)\W+source", is_source_header):
+    if not find_sheet(source, r"^[^\w\n]*(?:line no|address)\W+source", is_source_header):
         return None
     titles = ("kernel_name", "file_path", "file_name")
     return find_sheet(source, "source|name|path", lambda keys: is_source_header(keys) or keys[0] in titles)

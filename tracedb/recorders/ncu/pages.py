@@ -81,7 +81,9 @@ def _read_batches(found: Iterable[Batch], results: Results, run: Recorder) -> No
 def _read_details(batch: Batch, results: Results, run: Recorder) -> None:
     header = batch.part.header
     batch.check_widths(max(header.columns[name] for name in DETAILS) + 1)
-    is_metric = np.array([bool(clean(name)) for name in batch.cells(header.columns["metric_name"])])
+    names = batch.cells(header.columns["metric_name"])
+    named = set(filter(clean, set(names)))
+    is_metric = np.fromiter(map(named.__contains__, names), np.bool_, len(names))
     if rules := batch.only(~is_metric):
         _read_advice(rules, results, run)
     if batch := batch.only(is_metric):
