@@ -27,6 +27,7 @@ PARTS = {
     "csv_tables": "ingest_floor.py",
     "occupancy": "a plain join",
     "growth": "a tenth of the run",
+    "long_answer": "reading the rows",
     "nsys": "the first release",
     "ttnn": "the report",
     "scaling": "a tenth of the events",

@@ -1,135 +1,176 @@
-"""Runs every view and command on a synthetic run of two lengths, and lists what grows more than 12 times for 10.
+"""Runs every view and command on synthetic runs of two lengths, and lists what grows more than 12 times for 10.
 
-The runs are those on which the tests know each view's rows, so no view is left out. Each is repeated end to end, and
-every repeat has its own kernels, names and markers.
+Most of the runs are those on which the tests know each view's rows, so no view is left out. Each is repeated end to
+end, with kernels and names of its own in every repeat. One more has a kernel and a marker of its own in each step.
+
+Starting a process takes long enough to hide a small quadratic term, so the instructions that SQLite executes are
+compared as well. Unlike times, they are the same on every machine.
 """
 
+import ctypes
 import math
+import multiprocessing
 import os
 import resource
 import shlex
-import shutil
 import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
+from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import tracedb
 from scripts.benchmarks.measure import TRACEDB, Row, Setting, measure
-from tracedb.cli import main
-from tracedb.store.schema import RUN_TABLES, Column, Table
+from scripts.synthetic.long_runs import repeated, steps
+from tracedb import cli
+from tracedb.query.catalogue import Catalogue
 
 REPEATS = int(os.environ.get("TRACEDB_GROWTH_REPEATS", "1000"))
+LENGTHS = (REPEATS, 10 * REPEATS)
 MOST_GROWTH = 12
 _GIVE_UP_AT = 30
-# A longer run has no more of these.
-_SHARED = {"device", "track", "memory_space", "property", "skip", "rule", "counter"}
-_RENAMED = {"kernel": ("name", "symbol", "compute_fingerprint", "code_fingerprint"), "event_name": ("name",)}
-COMMANDS = (
+_INSTRUCTIONS_PER_TICK = 1000
+_FEWEST_TICKS = 100  # fewer are too coarse to compare
+
+# What these do depends on what the run holds. The Parquet export works out every view on DuckDB.
+ON_EVERY_RUN = ("explain", "export --to parquet -o {output}")
+ON_STEPS = ("query steps", "query 'top kernels'", "diff {other} latest", "diff latest latest", "explain")
+ON_THE_KNOWN_RUN = (
     "runs",
+    "schema",
+    "query --list --run latest",
     "query timeline --between step#3",
+    "query 'top kernels' --between step#3 --launched",
     "query matmul_a_5 launches",
+    "query matmul_a_5 history",
     "query gemm time",
+    "explain matmul_a_5",
+    "explain --against {other}",
+    "show matmul_a_5",
     "show matmul_a_5 source",
+    "blame matmul_a_5 ADD",
     "diff {other} latest",
     "diff latest latest",
     "report -o {output}.html",
     "export --to perfetto -o {output}.pftrace",
-    "export --to parquet -o {output}",
     "export --to duckdb -o {output}.duckdb",
     "sql 'SUMMARIZE launches'",
+    "sql 'SELECT * FROM kernel_stats' --engine sqlite",
     "ingest {other}",
+    "rename latest renamed",
+    "prune --keep 1",
     "rm latest",
 )
+# `record` is a program and an ingest, which the part `scaling` has. `bisect` adds a diff. `serve` has its own part.
+ELSEWHERE = ("record", "bisect", "serve")
+
+
+class Effort(NamedTuple):
+    """Processor time, which is NaN for a failure, and SQLite's instructions in ticks."""
+
+    seconds: float
+    ticks: int
 
 
 def rows(setting: Setting) -> list[Row]:
+    subject_of = import_module("tests.query.known").SUBJECT_OF
+    covered = {*subject_of, *ELSEWHERE, *(command.split()[0] for command in (*ON_EVERY_RUN, *ON_THE_KNOWN_RUN))}
+    if missing := {*cli.COMMANDS, *Catalogue(built_in_only=True).views} - covered:
+        sys.exit(f"The benchmark does not run {', '.join(sorted(missing))}.")
     start_up = measure([TRACEDB, "query", "--list"]).seconds
     os.environ["TRACEDB_CACHE"] = "off"
-    found, count, worst = [], 0, 0.0
-    for work, commands in _commands(setting.scratch):
-        short = start_up + _seconds(commands[0], None)
-        long = start_up + _seconds(commands[1], _GIVE_UP_AT * short)
-        count, worst = count + 1, max(worst, long / short)
-        if not long <= MOST_GROWTH * short:
-            growth = "failed" if math.isnan(long + short) else f"{min(long / short, _GIVE_UP_AT):.1f}x"
-            found.append(Row(work, f"{long:.2f} s", f"{short:.2f} s", growth, f"{MOST_GROWTH}x", False))
-            print(*found[-1][:4], file=sys.stderr)
-    work = f"{count} views and commands, at {10 * REPEATS:,} repeats and at {REPEATS:,}"
-    return [*found, Row(work, "", "", f"at most {min(worst, _GIVE_UP_AT):.1f}x", f"{MOST_GROWTH}x", not found)]
+    shown, growths = [], []
+    for run, command, lines in _work(setting.scratch):
+        short = _effort(lines[0], None)
+        long = _effort(lines[1], _GIVE_UP_AT * (start_up + short.seconds))
+        times = start_up + long.seconds, start_up + short.seconds
+        longer, more = times[0] / times[1], long.ticks / max(short.ticks, _FEWEST_TICKS)
+        growths.append((longer, more))
+        is_linear = longer <= MOST_GROWTH and more <= MOST_GROWTH
+        if not is_linear or run == "steps":
+            result = "failed" if math.isnan(longer) else _growth(longer, more)
+            ours, theirs = (f"{seconds:.2f} s" for seconds in times)
+            shown.append(Row(f"{command} ({run})", ours, theirs, result, f"{MOST_GROWTH}x", is_linear))
+            print(*shown[-1][:4], file=sys.stderr)
+    work = f"{len(growths)} views and commands, at {LENGTHS[1]:,} repeats and at {LENGTHS[0]:,}"
+    worst = f"at most {_growth(*map(max, zip(*growths, strict=True)))}"
+    return [*shown, Row(work, "", "", worst, f"{MOST_GROWTH}x", all(row.met for row in shown))]
 
 
-def _commands(scratch: Path) -> Iterator[tuple[str, list[list[str]]]]:
-    """Each piece of work, with its command line for the short run and for the long one."""
+def _growth(longer: float, more: float) -> str:
+    return f"{longer:.1f}x the time, {more:.1f}x SQLite's instructions"
+
+
+def _work(scratch: Path) -> Iterator[tuple[str, str, list[list[str]]]]:
+    """Each run's name and command, with the command line for the short run and for the long one."""
+
+    def on(run: str, commands: Sequence[str], write: Callable[[Path, int, str], Path]) -> Iterator[Any]:
+        places = []
+        for length in LENGTHS:
+            path, other = (scratch / f"{run}-{length}-{side}.db" for side in ("ours", "other"))
+            write(path, length, "_")
+            if any("{other}" in command for command in commands):
+                write(other, length, "_other_")
+            places.append({"db": path, "other": other, "output": path.with_suffix("")})
+        for command in commands:
+            words = shlex.split(command if command == "schema" else f"{command} --db={{db}}")
+            lines = [[word.format(**place) for word in words] for place in places]
+            yield run, command.format(other="other.db", output="out"), lines
+
+    yield from on("steps", ON_STEPS, steps)
     subjects = import_module("tests.query.known").SUBJECTS
-    for own in [*(subject for subject in subjects if hasattr(subject, "write_run")), None]:
-        seed = scratch / "seed.db"
-        seed.unlink(missing_ok=True)
-        with tracedb.open(seed) as db:
-            if own:
-                with db.recorder("synthetic") as run:
-                    own.write_run(run)
-            else:
-                import_module("tests.synthetic").write_known_run(db)
-        paths = [_repeated(seed, scratch / f"{n}.db", n, "_") for n in (REPEATS, 10 * REPEATS)]
-        for subject in [own] if own else [subject for subject in subjects if not hasattr(subject, "write_run")]:
-            for view in subject.ROWS:
-                yield view, [["query", view, "--format=csv", f"--db={path}"] for path in paths]
-    others = [_repeated(seed, scratch / f"other-{n}.db", n, "_other_") for n in (REPEATS, 10 * REPEATS)]
-    for command in COMMANDS:
-        lines = [
-            [*(word.format(other=other, output=path.with_suffix("")) for word in shlex.split(command)), f"--db={path}"]
-            for path, other in zip(paths, others, strict=True)
-        ]
-        yield command.format(other="other.db", output="out"), lines
+    own = [subject for subject in subjects if hasattr(subject, "write_run")]
+    for subject in own:
+        name = subject.__name__.rpartition(".")[2]
+        with tracedb.open(seed := scratch / f"{name}.db") as db, db.recorder("synthetic") as run:
+            subject.write_run(run)
+        yield from on(name, [*_queries([subject]), *ON_EVERY_RUN], partial(repeated, seed))
+    with tracedb.open(seed := scratch / "known.db") as db:
+        import_module("tests.synthetic").write_known_run(db)
+    views = _queries([subject for subject in subjects if subject not in own])
+    yield from on("known", [*views, *ON_EVERY_RUN, *ON_THE_KNOWN_RUN], partial(repeated, seed))
 
 
-def _repeated(seed: Path, path: Path, repeats: int, suffix: str) -> Path:
-    """A copy of a database of one run, in which that run goes on for `repeats` times as long."""
-    shutil.copy(seed, path)
-    with closing(sqlite3.connect(path)) as connection, connection:
-        ((length,),) = connection.execute("SELECT coalesce(dur_ns, 0) FROM run")
-        repeated = [table for table in RUN_TABLES if (table.ids_in(table.key[0]) or table).name not in _SHARED]
-        counts: dict[Table | None, int] = {
-            table: connection.execute(f'SELECT count(*) FROM "{table.name}"').fetchone()[0]
-            for table in repeated
-            if "id" in table.columns
-        }
-
-        def value(table: Table, column: Column) -> str:
-            name = f't."{column.name}"'
-            if column.name in _RENAMED.get(table.name, ()):
-                return f"{name} || '{suffix}' || k"
-            step = length if column.instant else counts.get(table.ids_in(column.name), 0)
-            step = 1000 if column.name == "number" else step  # a source's own number for an operation or a tensor
-            return f"{name} + k * {step}" if step else name
-
-        for table in repeated:
-            values = ", ".join(value(table, column) for column in table.columns.values())
-            connection.execute(
-                f"WITH RECURSIVE repeats (k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM repeats WHERE k + 1 < {repeats}) "
-                f'INSERT INTO "{table.name}" SELECT {values} FROM repeats CROSS JOIN "{table.name}" t'
-            )
-        connection.execute("UPDATE run SET dur_ns = dur_ns * ?, digest = ?", (repeats, suffix))
-    return path
+def _queries(subjects: Sequence[Any]) -> list[str]:
+    return [f"query {view} --format=csv" for subject in subjects for view in subject.ROWS]
 
 
-def _seconds(arguments: list[str], most: float | None) -> float:
-    """A command's processor time once Python has started. It is stopped after `most`, and a failure is NaN."""
+def _effort(arguments: list[str], most_seconds: float | None) -> Effort:
+    """What a command takes once Python has started. It is stopped after `most_seconds`."""
     sys.stdout.flush()
+    ticks = multiprocessing.RawValue(ctypes.c_int64)
     if not (child := os.fork()):
-        if most and not math.isnan(most):
-            resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(most), math.ceil(most)))
-        for stream in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        sys.argv, status = ["tracedb", *arguments], 2
+        status = 2
         try:
-            main()
+            if most_seconds and not math.isnan(most_seconds):
+                resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(most_seconds), math.ceil(most_seconds)))
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            _count_instructions(ticks)
+            sys.argv = ["tracedb", *arguments]
+            cli.main()
         except SystemExit as exited:
             status = int(exited.code or 0)
         finally:
             os._exit(status)
     _, status, usage = os.wait4(child, 0)
-    return math.nan if os.waitstatus_to_exitcode(status) > 0 else usage.ru_utime + usage.ru_stime
+    return Effort(math.nan if os.waitstatus_to_exitcode(status) > 0 else usage.ru_utime + usage.ru_stime, ticks.value)
+
+
+def _count_instructions(ticks: ctypes.c_int64) -> None:
+    """On every connection from now on. A connection has one progress handler, so ours calls tracedb's in turn."""
+
+    class Counting(sqlite3.Connection):
+        def set_progress_handler(self, handler: Callable[[], int | None] | None, n: int) -> None:
+            calls = count(1)
+
+            def tick() -> int | None:
+                ticks.value += 1
+                return handler() if handler and next(calls) % math.ceil(n / _INSTRUCTIONS_PER_TICK) == 0 else None
+
+            super().set_progress_handler(tick, _INSTRUCTIONS_PER_TICK)
+
+    sqlite3.connect = partial(sqlite3.connect, factory=Counting)  # type: ignore[assignment]
