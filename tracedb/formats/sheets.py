@@ -180,7 +180,7 @@ class Sheet:
         That is a C++ kernel's name in each row of a launch, and can be nine tenths of a file. It is parsed only once.
         """
         closing, start = f'"{self._delimiter}', ""
-        starts, which, rests = [start], [], []
+        starts, which, rests = [start], list[int](), list[str]()
         for line in lines:
             if not (start and line.startswith(start)):
                 end = line.find(closing, _LONG_START)
