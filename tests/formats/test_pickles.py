@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 from tinygrad import dtypes
-from tinygrad.uop.ops import Ops, RewriteTrace
+from tinygrad.helpers import TracingKey
+from tinygrad.uop.ops import Ops, RewriteTrace, TrackedGraphRewrite
 
 from tests.support import rows
 from tests.synthetic import point, span, write_profile
@@ -33,6 +34,33 @@ def test_equal_nodes_are_merged_and_each_process_keeps_its_own(db, tmp_path):
 def test_nodes_that_form_no_graph_are_refused(db, tmp_path, nodes):
     with pytest.raises(TraceDBError, match="not laid out like"):
         db.ingest(write_trace(tmp_path / "rewrites.pkl", nodes))
+
+
+def write_pass(path, **changes):
+    """A synthetic rewrites.pkl of two passes. The second rewrites node 0 to node 1."""
+    fields = {n: (Ops.CONST, dtypes.int, (), n, None) for n in range(2)}
+    steps = [TrackedGraphRewrite(("a.py", 1), 0, [], name, 0, False, False, False) for name in ("idle", "busy")]
+    vars(steps[1]).update({"matches": [(0, 1, ("rules.py", 7), 2e-6)]} | changes)
+    path.write_bytes(pickle.dumps(RewriteTrace([TracingKey("job")], [steps], fields)))
+    return path
+
+
+def test_a_second_process_has_its_own_nodes_in_its_rewrites(db, tmp_path):
+    db.ingest(write_pass(tmp_path / "a.pkl"), write_pass(tmp_path / "b.pkl", name="other"))
+    found = rows(db, "SELECT pass_id, seq, before_id, after_id, dur_ns FROM rewrite")
+    assert found == [(2, 0, 1, 2, 2000), (4, 0, 3, 4, 2000)]
+
+
+@pytest.mark.parametrize(
+    "changes", [{"loc": ("a.py", "1")}, {"sink": -1}, {"matches": [(0, 2, ("rules.py", 7), 0.1)]}], ids=str
+)
+def test_a_pass_with_a_wrong_field_is_refused(db, tmp_path, changes):
+    with pytest.raises(TraceDBError, match="not laid out like"):
+        db.ingest(write_pass(tmp_path / "rewrites.pkl", **changes))
+
+
+def test_a_trace_of_nothing_is_an_empty_run(db, tmp_path):
+    assert not db.ingest(write_trace(tmp_path / "rewrites.pkl", {})).counts.get("ir_node")
 
 
 class Odd:

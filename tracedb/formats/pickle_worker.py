@@ -76,6 +76,7 @@ def main() -> None:
         work = getattr(import_module(module), function)
         _set_hard_limits(seconds, memory_bytes)
         contents = _loaded(path, data)
+        del data
         with resource_limits(seconds, memory_bytes, too_much):  # for systems without hard limits
             result = work(contents, *arguments)
         sys.setrecursionlimit(_DEEPEST_REPLY)
