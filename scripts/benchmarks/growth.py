@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tracedb
-from scripts.benchmarks.measure import TRACEDB, Row, Setting, measure
+from scripts.benchmarks.measure import Row, Setting, measure
 from scripts.synthetic.long_runs import repeated, steps
 from tracedb import cli
 from tracedb.query.catalogue import Catalogue
@@ -80,7 +80,7 @@ def rows(setting: Setting) -> list[Row]:
     covered = {*subject_of, *ELSEWHERE, *(command.split()[0] for command in (*ON_EVERY_RUN, *ON_THE_KNOWN_RUN))}
     if missing := {*cli.COMMANDS, *Catalogue(built_in_only=True).views} - covered:
         sys.exit(f"The benchmark does not run {', '.join(sorted(missing))}.")
-    start_up = measure([TRACEDB, "query", "--list"]).seconds
+    start_up = _start_up_seconds()
     os.environ["TRACEDB_CACHE"] = "off"
     shown, growths = [], []
     for run, command, lines in _work(setting.scratch):
@@ -98,6 +98,13 @@ def rows(setting: Setting) -> list[Row]:
     work = f"{len(growths)} views and commands, at {LENGTHS[1]:,} repeats and at {LENGTHS[0]:,}"
     worst = f"at most {_growth(*map(max, zip(*growths, strict=True)))}"
     return [*shown, Row(work, "", "", worst, f"{MOST_GROWTH}x", all(row.met for row in shown))]
+
+
+def _start_up_seconds() -> float:
+    """The processor time that a command takes before it does anything, which a forked process is spared."""
+    before = os.times()
+    measure([sys.executable, "-c", "import tracedb.cli, tracedb.database; print()"])
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def _growth(longer: float, more: float) -> str:
