@@ -1,6 +1,9 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -106,6 +109,21 @@ def test_a_damaged_or_deleted_copy_costs_only_time(known, cache, kept):
     else:
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)].ljust(path.stat().st_size, b"x"))
     assert known.sql(TOTAL).rows == [(450,)] and fresh() == (450, True)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("at", ["replace", "touch", "unlink"])
+def test_a_process_that_is_killed_leaves_it_sound(cache, at):
+    fresh()
+    edit("UPDATE event SET dur_ns = dur_ns + 1")
+    program = (
+        "import os, pathlib, tracedb, tracedb.query.duckdb_cache as cache; cache.FEWEST_ROWS = 0; "
+        f"pathlib.Path.{at} = lambda *_, **__: os.kill(os.getpid(), 9); tracedb.open().sql({TOTAL!r})"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == -9
+    for draft in cache.glob("*/*/*"):
+        os.utime(draft, (time.time() - 7200,) * 2)
+    assert [fresh(), fresh()] == [(453, True), (453, False)] and not list(cache.glob("*/*/*"))
 
 
 @pytest.mark.parametrize("setting", ["off", "trace.db/under a file"])

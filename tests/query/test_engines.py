@@ -50,14 +50,16 @@ def test_it_is_real_duckdb(known, sql, expected):
 
 def test_only_the_needed_tables_and_columns_are_loaded(duck):
     assert duck.run("SELECT sum(dur_ns) FROM event WHERE category = ?", ["kernel"]).rows == [(450,)]
-    assert {name: have.columns for name, have in duck.loaded.items()} == {"event": {"dur_ns", "category"}}
+    assert {name: have.columns for name, have in duck.tables.loaded.items()} == {"event": {"dur_ns", "category"}}
     assert duck.run("SELECT count(*) FROM kernel_sources").rows == [(3,)]
-    assert ("content" not in duck.loaded or duck.loaded["content"].columns == {"hash"}) and "ir_node" not in duck.loaded
+    assert (
+        "content" not in duck.tables.loaded or duck.tables.loaded["content"].columns == {"hash"}
+    ) and "ir_node" not in duck.tables.loaded
 
 
 def test_a_gap_in_the_plan_costs_time_but_not_the_answer(duck, monkeypatch):
-    needs = duck._needs
-    monkeypatch.setattr(duck, "_needs", lambda *given: needs(*given) and {"event": {"id"}})
+    needs = duck.tables.needs
+    monkeypatch.setattr(duck.tables, "needs", lambda *given: needs(*given) and {"event": {"id"}})
     assert duck.run("SELECT sum(dur_ns) FROM launches").rows == [(450,)]
 
 

@@ -69,9 +69,9 @@ def engines(made_once):
 @pytest.mark.parametrize("sql", STATEMENTS)
 def test_only_the_runs_that_matter_are_copied(engines, monkeypatch, sql):
     (sparing, whole), parameters = engines, [60, 2][: sql.count("?")]
-    sparing.loaded.clear()
+    sparing.tables.loaded.clear()
     rows = sparing.run(sql, parameters).rows
-    assert all(have.run_ids == STATEMENTS[sql] for name, have in sparing.loaded.items() if name != "run")
-    assert sparing.loaded.keys() - {"run"} and (rows or STATEMENTS[sql] == set())
+    assert all(have.run_ids == STATEMENTS[sql] for name, have in sparing.tables.loaded.items() if name != "run")
+    assert sparing.tables.loaded.keys() - {"run"} and (rows or STATEMENTS[sql] == set())
     monkeypatch.setattr(duckdb_engine, "runs_read", lambda *_: None)
     assert sorted(rows, key=repr) == sorted(whole.run(sql, parameters).rows, key=repr)

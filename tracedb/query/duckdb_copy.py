@@ -1,11 +1,9 @@
 """Putting the tables and the saved views into DuckDB. Columns travel as JSON arrays, which needs no Arrow."""
 
-import json
 import sqlite3
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,68 +11,13 @@ from typing import Any
 import duckdb
 
 from tracedb.query.catalogue import View
-from tracedb.store.schema import RUN_TABLES, TABLES, Table
+from tracedb.query.run_tables import Selection, batches
+from tracedb.store.schema import Table
 from tracedb.store.views import quoted
 
 TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE", "TEXT": "VARCHAR", "BLOB": "BLOB"}
-_ROWS_PER_BATCH = 122_880  # one of DuckDB's row groups
-_BYTES_PER_BATCH = 16_000_000
 
 Connection = duckdb.DuckDBPyConnection
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Columns of a table with their SQLite types, and the rows whose first key column is within `span`."""
-
-    table: str
-    columns: Mapping[str, str]
-    span: tuple[int, int] | None = None
-    condition: str = "true"
-    shifts: Mapping[str, int] = field(default_factory=dict)
-
-    @property
-    def where(self) -> str:
-        if self.span is None:
-            return self.condition
-        return f"{TABLES[self.table].key[0]} BETWEEN {self.span[0]} AND {self.span[1]} AND {self.condition}"
-
-
-def types_of(table: Table) -> dict[str, str]:
-    return {name: column.type for name, column in table.columns.items()}
-
-
-def owner_of(table: Table) -> Table:
-    """The table whose `run_id` says which run a row is of."""
-    return table if "run_id" in table.columns else TABLES[str(table.owner_link.refers_to)]
-
-
-def rows_of_runs(
-    source: sqlite3.Connection, table: Table, columns: Collection[str], run_ids: Collection[int] | None
-) -> Selection:
-    """Without `run_ids`, the whole table."""
-    types = {name: kind for name, kind in types_of(table).items() if name in columns}
-    if run_ids is None:
-        return Selection(table.name, types)
-    if table not in RUN_TABLES:  # the contents, which runs share
-        used = " UNION ".join(
-            f'SELECT {column.name} FROM main."{user.name}" t WHERE {rows_of_runs(source, user, (), run_ids).where}'
-            for user in RUN_TABLES
-            for column in user.columns.values()
-            if column.refers_to == table.name
-        )
-        return Selection(table.name, types, condition=f"hash IN ({used})")
-    owner, of_runs = f'main."{owner_of(table).name}"', f"run_id IN ({', '.join(map(str, run_ids))})"
-    low, high, count = source.execute(f"SELECT min(id), max(id), count(*) FROM {owner} WHERE {of_runs}").fetchone()
-    if not count or count == high - low + 1:
-        return Selection(table.name, types, (low, high) if count else (1, 0))
-    # "+" keeps SQLite on the key, so that it need not sort.
-    return Selection(table.name, types, (low, high), f"+t.{table.key[0]} IN (SELECT id FROM {owner} WHERE {of_runs})")
-
-
-def has_more_rows(source: sqlite3.Connection, selection: Selection, count: int) -> bool:
-    found = source.execute(f'SELECT 1 FROM main."{selection.table}" t WHERE {selection.where} LIMIT 1 OFFSET {count}')
-    return found.fetchone() is not None
 
 
 def connect() -> Connection:
@@ -116,16 +59,17 @@ def json_nodes(tree: Any) -> Iterator[dict[str, Any]]:
             waiting += node
 
 
-def definitions(columns: Mapping[str, str]) -> str:
-    return ", ".join(f"{quoted(column)} {TYPES[kind]}" for column, kind in columns.items())
+def definitions(table: Table, columns: Sequence[str] = ()) -> str:
+    return ", ".join(f"{quoted(name)} {TYPES[table.columns[name].type]}" for name in columns or table.columns)
 
 
-def copy_table(source: sqlite3.Connection, selection: Selection, duck: Connection, target: str) -> None:
-    """Make the table `target`. The caller holds a snapshot of the source."""
+def copy_table(source: sqlite3.Connection, selection: Selection, duck: Connection, target: str | None = None) -> None:
+    """Make the table `target`, by default one of the same name. The caller holds a snapshot of the source."""
+    target = target or quoted(selection.table.name)
     # In one transaction, rows for a file go straight to their place instead of through its log.
     duck.begin()
     try:
-        duck.execute(f"CREATE OR REPLACE TABLE {target} ({definitions(selection.columns)})")
+        duck.execute(f"CREATE OR REPLACE TABLE {target} ({definitions(selection.table, selection.columns)})")
         for arrays in batches(source, selection):
             duck.execute(f"INSERT INTO {target} {_unpacking(selection)}", arrays)
     except BaseException:
@@ -157,41 +101,10 @@ def _unpacking(selection: Selection) -> str:
     """A SELECT that turns a batch, given as its parameters, into rows."""
     return "SELECT " + ", ".join(
         f"unhex(unnest(from_json(?, '[\"VARCHAR\"]'))) AS {quoted(name)}"
-        if kind == "BLOB"
+        if (kind := selection.table.columns[name].type) == "BLOB"
         else f"unnest(from_json(?, '[\"{TYPES[kind]}\"]')) AS {quoted(name)}"
-        for name, kind in selection.columns.items()
-    )
-
-
-def batches(source: sqlite3.Connection, selection: Selection) -> Iterator[Sequence[str]]:
-    """The rows in the order of their key, a batch at a time, as one JSON array for each column."""
-    keys = [quoted(name) for name in TABLES[selection.table].key]
-    key = ", ".join(keys)
-    values = ", ".join(
-        f"{quoted(name)} + {shift} AS {quoted(name)}" if (shift := selection.shifts.get(name)) else quoted(name)
         for name in selection.columns
     )
-    first, last = "true", "true"
-    if selection.span:
-        first, last = f"{keys[0]} >= {selection.span[0]}", f"{keys[0]} <= {selection.span[1]}"
-
-    def rows_from(start: str) -> str:
-        # Qualified, so that the order is not that of a shifted column, which no index has.
-        order = ", ".join(f"t.{name}" for name in keys)
-        return f'FROM main."{selection.table}" t WHERE {start} AND {last} AND {selection.condition} ORDER BY {order}'
-
-    # SQLite writes JSON five times as fast as Python, but has no blobs in it and rounds reals.
-    if {"REAL", "BLOB"} & set(selection.columns.values()) or selection.table == "content":
-        yield from _encoded_here(source.execute(f"SELECT {values} {rows_from(first)}"))
-        return
-    arrays = ", ".join(f"json_group_array({quoted(name)})" for name in selection.columns)
-    start: Sequence[Any] | None = ()
-    while start is not None:
-        rows = rows_from(f"({key}) >= ({', '.join('?' * len(keys))})" if start else first)
-        batch = source.execute(f"SELECT {arrays} FROM (SELECT {values} {rows} LIMIT {_ROWS_PER_BATCH})", start)
-        if (encoded := batch.fetchone())[0] != "[]":
-            yield encoded
-        start = source.execute(f"SELECT {key} {rows} LIMIT 1 OFFSET {_ROWS_PER_BATCH}", start).fetchone()
 
 
 def define_views(duck: Connection, views: Sequence[View]) -> dict[str, str]:
@@ -210,16 +123,3 @@ def define_views(duck: Connection, views: Sequence[View]) -> dict[str, str]:
         if len(complaints) in (0, len(views)):
             return complaints
         views = [view for view in views if view.name in complaints]
-
-
-def _encoded_here(rows: sqlite3.Cursor) -> Iterator[Sequence[str]]:
-    while True:
-        batch, size = [], 0
-        for row in rows:
-            batch.append(row)
-            size += sum(len(value) if isinstance(value, str | bytes) else 50 for value in row)
-            if size > _BYTES_PER_BATCH:
-                break
-        if not batch:
-            return
-        yield [json.dumps(column, default=bytes.hex) for column in zip(*batch, strict=True)]

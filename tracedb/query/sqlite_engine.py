@@ -8,7 +8,6 @@ from typing import Any
 from tracedb.errors import TraceDBError
 from tracedb.query.catalogue import Catalogue, View, identifiers
 from tracedb.query.result import Result, Stream
-from tracedb.store.schema import TABLES
 from tracedb.store.views import quoted
 
 READ_ONLY = "only statements that read are allowed. Change runs with `tracedb ingest`, `rm` and `rename`."
@@ -18,12 +17,6 @@ _HARMLESS_PRAGMAS = {
     *("table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"),
     *("integrity_check", "quick_check", "foreign_key_check"),
 }
-
-
-def tables(connection: sqlite3.Connection) -> dict[str, dict[str, str]]:
-    """Each of our tables' columns, with their types. Tables that someone else added to the file are left out."""
-    columns = "SELECT name, type FROM pragma_table_info(?, 'main') ORDER BY cid"
-    return {table: dict(connection.execute(columns, (table,))) for table in sorted(TABLES)}
 
 
 class SQLiteEngine:

@@ -20,7 +20,7 @@ from tests.support import DATA, ROOT, TRACEDB, required, required_tool, run
 from tests.synthetic import write_known_run
 from tracedb import TraceDBError
 from tracedb.output.export import export, parquet
-from tracedb.query import by_operation, duckdb_copy
+from tracedb.query import by_operation, run_tables
 from tracedb.query.catalogue import Catalogue
 from tracedb.store import schema
 
@@ -90,7 +90,7 @@ def test_one_run_can_be_exported_with_just_what_it_uses(db, monkeypatch):
     write_known_run(db)
     with db.recorder("after") as run:
         run.launch(run.kernel("other", source="only this run has this text"), "GPU", 0, 9)
-    monkeypatch.setattr(duckdb_copy, "_ROWS_PER_BATCH", 2)
+    monkeypatch.setattr(run_tables, "_ROWS_PER_BATCH", 2)
     export(db, "duckdb", "it's.csv", run="synthetic-known")
     os.rename("it's.csv", "renamed.duckdb")
     with duckdb.connect("renamed.duckdb", read_only=True) as native, tracedb.open("alone.db") as alone:

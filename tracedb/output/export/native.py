@@ -12,10 +12,9 @@ from tracedb.output.files import explaining_write_errors, replacing
 from tracedb.query.catalogue import Catalogue
 from tracedb.query.duckdb_copy import copy_table, define_views
 from tracedb.query.duckdb_output import add_comments, new_file
-from tracedb.query.run_tables import tables_of_run, whole_tables
+from tracedb.query.run_tables import tables_of_run
 from tracedb.store.file import snapshot
 from tracedb.store.runs import Run, all_runs, find_run
-from tracedb.store.views import quoted
 
 
 def write_file(
@@ -29,9 +28,9 @@ def write_file(
     with replacing(path) as draft, explaining_write_errors(path, duckdb.Error), new_file(draft) as duck:
         with snapshot(source):
             runs = [find_run(source, run.name)] if run else all_runs(source)[::-1]
-            for selection in tables_of_run(source, runs[0]) if run else whole_tables(source):
-                progress(f"copying {selection.table}")
-                copy_table(source, selection, duck, quoted(selection.table))
+            for selection in tables_of_run(source, run and runs[0]):
+                progress(f"copying {selection.table.name}")
+                copy_table(source, selection, duck)
         complaints = define_views(duck, catalogue.needed_by(catalogue.views))
         add_comments(duck, catalogue)
     left_out = [f"A view is left out: {complaint}" for complaint in complaints.values()]

@@ -21,7 +21,6 @@ from tracedb.query.run_tables import run_digest, tables_of_run
 from tracedb.store.file import snapshot
 from tracedb.store.runs import Run, all_runs
 from tracedb.store.schema import TABLES
-from tracedb.store.views import quoted
 
 # Above 32 bits, so that every reader infers the same type from a folder's name, and with room for a run's rows.
 _IDS = range(2**60, 2**63 - 2**48)
@@ -67,7 +66,7 @@ def _add_run(source: sqlite3.Connection, run: Run, exported: Exported, *, every_
             if _shared_id(source, run) != run_id:
                 raise _changed(run)
             for selection in tables_of_run(source, run, run_id):
-                copy_table(source, selection, duck, quoted(selection.table))
+                copy_table(source, selection, duck)
         define_views(duck, catalogue.needed_by(catalogue.views))
         if not every_operation and (rows := live_buffers(duck)) > _MOST_LIVE_BUFFERS:
             names -= by_operation
