@@ -15,12 +15,14 @@ __all__ = [
     "UNKNOWN",
     "Flags",
     "Integers",
+    "by_start",
     "groups",
     "integers",
     "interleaved",
     "mapped",
     "objects",
     "picked",
+    "side_by_side",
     "with_nulls",
 ]
 
@@ -46,9 +48,14 @@ def integers(given: Any, count: int) -> Integers:
     return values.astype(np.int64, copy=False)
 
 
-def interleaved(count: int, *columns: Any) -> bytes:
+def side_by_side(count: int, *columns: Any) -> Integers:
+    """A row for each of the columns' values."""
+    return np.stack([integers(column, count) for column in columns], axis=1)
+
+
+def interleaved(count: int, *columns: Any) -> memoryview:
     """The rows end to end, for an `array`."""
-    return np.stack([integers(column, count) for column in columns], axis=1).tobytes()
+    return side_by_side(count, *columns).ravel().view(np.uint8).data
 
 
 class _WithNulls(np.ndarray[Any, Any]):
@@ -77,6 +84,8 @@ def objects(values: Sequence[Any]) -> NDArray[Any]:
 
 def picked(values: NDArray[Any], rows: Integers) -> Any:
     """`values[rows]` as staging takes it. Where they are all the same it is one value, which costs nothing to store."""
+    if values.dtype.kind == "i":
+        return values[rows]  # staging sees that by itself
     used = values[np.flatnonzero(np.bincount(rows))].tolist() if len(values) <= len(rows) else values[rows].tolist()
     return used[0] if used.count(used[0]) == len(used) else values[rows]
 
@@ -86,6 +95,18 @@ def _narrowed(keys: Integers) -> NDArray[Any]:
     if len(keys) > 1000 and keys.dtype.kind == "i" and int(keys.max()) - int(least := keys.min()) < 2**16:
         return np.asarray(keys - least, np.uint16)
     return keys
+
+
+def by_start(starts: Integers, ends: Integers) -> Integers:
+    """The order of spans: by start, then the longest first, then as they came. Durations can stand in for ends."""
+    order = np.argsort(starts, kind="stable")
+    # Starts come nearly in order and ends do not, so only the ends of equal starts are sorted.
+    ordered, tied = starts[order], np.zeros(len(starts), bool)
+    tied[1:] = ordered[1:] == ordered[:-1]
+    tied[:-1] |= tied[1:]
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((-ends[rows], starts[rows]))]
+    return order
 
 
 def groups(keys: Integers) -> Iterator[tuple[int, Integers]]:
@@ -101,17 +122,19 @@ def groups(keys: Integers) -> Iterator[tuple[int, Integers]]:
 def mapped(function: Callable[..., Any], *columns: Integers, dtype: Any = np.int64) -> NDArray[Any]:
     """`function` of each row's values. It is called once for equal rows, in the order that they first come."""
     count = len(columns[0])
-    varying = [_narrowed(column) for column in columns if count and column.min() != column.max()]
+    varying = [_narrowed(column) for column in columns if count and (column != column[0]).any()]
     order = np.lexsort(varying) if varying else np.arange(count)
-    new = np.arange(count) == 0
+    new = np.zeros(count, bool)
+    new[:1] = True
     for column in varying:
         ordered = column[order]
         new[1:] |= ordered[1:] != ordered[:-1]
-    firsts = order[new]
+    edges = np.flatnonzero(new)
+    firsts = order[edges]
     by_coming = np.argsort(firsts)
     results = np.empty(len(firsts), dtype)
     arguments = (column[firsts[by_coming]].tolist() for column in columns)
     results[by_coming] = np.fromiter(map(function, *arguments), dtype, len(firsts))
     found = np.empty(count, dtype)
-    found[order] = results[np.cumsum(new) - 1]
+    found[order] = np.repeat(results, np.diff(edges, append=count))
     return found

@@ -1,30 +1,52 @@
 """One column of a batch of staged rows: checked against the schema, and in the form that SQLite binds fastest."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
 from tracedb.store.schema import Column
-from tracedb.store.schema.tables import INTEGER
+from tracedb.store.schema.tables import INTEGER, TEXT
 
 # SQLite stores NaN as NULL, and Python binds it several times faster than None.
 NULL = float("nan")
 
 
-class Values(NamedTuple):
-    """`each` has a value for each row. Where it is None, every row has `same`."""
+class Lines(Sequence[str]):
+    """A column of `count` texts, as UTF-8 with newlines between them. It waits so, and is split only to be inserted."""
 
-    each: Sequence[Any] | None
+    def __init__(self, data: bytes, count: int) -> None:
+        self._data, self._count = data, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tolist())
+
+    def __getitem__(self, part: Any) -> Any:
+        return self if range(self._count)[part] == range(self._count) else self.tolist()[part]
+
+    def tolist(self) -> list[str]:
+        return self._data.decode().split("\n")
+
+
+class Values(NamedTuple):
+    """`each` has a value for each row. Where it is None, every row has `same`.
+
+    Integers without a NULL are a range, an `array` or a NumPy array. Other values are a list or `Lines`.
+    """
+
+    each: Any
     same: Any = None
 
     def as_list(self, count: int) -> list[Any]:
         """With None for NULL."""
         if self.each is None:
             return [self.same] * count
-        if isinstance(self.each, array | range):
-            return list(self.each)
-        return [value if value == value else None for value in self.each]
+        if isinstance(self.each, list):
+            return [value if value == value else None for value in self.each]
+        return list(as_list(self.each, count))
 
 
 class Checked(NamedTuple):
@@ -36,7 +58,7 @@ class Checked(NamedTuple):
 
 def is_column(given: Any) -> bool:
     """Whether it has a value for each row, as opposed to being one value."""
-    return isinstance(given, list | tuple | range | array) or getattr(given, "ndim", 0) == 1
+    return isinstance(given, list | tuple | range | array | Lines) or getattr(given, "ndim", 0) == 1
 
 
 def as_list(given: Any, count: int) -> Sequence[Any]:
@@ -53,13 +75,18 @@ def checked(column: Column, given: Any, count: int) -> Checked:
         return Checked(Values(None, values.as_list(1)[0]), bounds)
     if len(given) != count:
         raise ValueError(f"{column.name} has {len(given)} values for {count} rows")
+    if isinstance(given, Lines) and column.type == TEXT:
+        return Checked(Values(given))
     bounded = column.type == INTEGER and (column.instant or column.refers_to is not None or column.name == "id")
     if column.type == INTEGER:
         if isinstance(given, range):
             return Checked(Values(given), (min(given[0], given[-1]), max(given[0], given[-1])))
         if hasattr(given, "dtype") and given.dtype.kind in "bi" and not _has_nulls(given):
-            packed = array("q", given.__array__().astype("=i8").tobytes())
-            return Checked(Values(packed), (int(given.min()), int(given.max())) if bounded else None)
+            plain = given.__array__()
+            least, greatest = int(plain.min()), int(plain.max())
+            width = next(size for size in (1, 2, 4, 8) if max(~least, greatest).bit_length() < 8 * size)
+            values = Values(None, least) if least == greatest else Values(plain.astype(f"=i{width}"))
+            return Checked(values, (least, greatest) if bounded else None)
         if hasattr(given, "mask") and given.dtype.kind == "i" and column.nullable:
             if not len(known := given.__array__()[~given.mask]):
                 return Checked(Values(None))

@@ -120,17 +120,21 @@ class CounterWriter(Writer):
 
     def setup_columns(self, launch: Any, kernel: Any, number: Any, setups: Sequence[Setup]) -> None:
         """The same for several kernels, by column. `number` is the position of each launch's setup in `setups`."""
-        launch, kernel, number = (getattr(column, "data", column) for column in (launch, kernel, number))
+        import numpy as np
+
+        from tracedb.store.arrays import integers, mapped, with_nulls
+
+        launch, kernel, number = (integers(column, len(launch)) for column in (launch, kernel, number))
         exact = [Setup(*map(self._exact, setup)) for setup in setups]
         of_kernel = defaultdict(set)
-        for one, n in set(zip(kernel, number, strict=True)):
-            of_kernel[one].add(exact[n])
+        mapped(lambda one, n: of_kernel[one].add(exact[n]), kernel, number, dtype=object)
         for one, distinct in of_kernel.items():
             shared = [values[0] if len(set(values)) == 1 else None for values in zip(*distinct, strict=True)]
             self._staging.fill(schema.kernels.kernel, one, dict(zip(Setup._fields, shared, strict=True)))
-        if varied := {one for one, distinct in of_kernel.items() if len(distinct) > 1}:
-            rows = ((own, *exact[n]) for own, one, n in zip(launch, kernel, number, strict=True) if one in varied)
-            self._staging.extend(schema.timeline.launch_setup, ("launch_id", *Setup._fields), rows)
+        if len(rows := np.flatnonzero(mapped(lambda one: len(of_kernel[one]) > 1, kernel, dtype=bool))):
+            fields = (with_nulls(integers(values, len(exact))[number[rows]]) for values in zip(*exact, strict=True))
+            columns = dict(zip(Setup._fields, fields, strict=True))
+            self._staging.extend_columns(schema.timeline.launch_setup, len(rows), {"launch_id": launch[rows]} | columns)
 
     def _counter_id(self, launch: LaunchId, name: str) -> int:
         counter_id, counted = self.counter(name), self._counted.get(launch, 0)

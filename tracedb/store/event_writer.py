@@ -209,14 +209,14 @@ class EventWriter(Writer):
         """
         import numpy as np
 
-        from tracedb.store.arrays import groups, integers, with_nulls
+        from tracedb.store.arrays import groups, integers, mapped, with_nulls
 
         events = integers(events, len(events))
         for extreme in (events.min(), events.max()) if len(events) else ():
             self._head_of(int(extreme))
         if kernels is None:
-            heads, which = np.unique(np.frombuffer(self._event_heads, np.int32)[events - 1], return_inverse=True)
-            launched = integers([self._heads[head].kernel for head in heads.tolist()], len(heads))[which]
+            heads = np.frombuffer(self._event_heads, np.int32)[events - 1]
+            launched = mapped(lambda head: self._heads[head].kernel or UNKNOWN, heads)
         else:
             launched = integers(kernels, len(events))
         numbers = np.empty(len(events), np.int64)

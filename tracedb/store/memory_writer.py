@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from tracedb.errors import TraceDBError
 from tracedb.store import schema
@@ -50,6 +50,15 @@ class MemoryWriter(Writer):
             alloc_ns=integer(alloc_ns),
             free_ns=integer(free_ns),
         )
+
+    def allocation_columns(self, device: DeviceId | str, size_bytes: Any, alloc_ns: Any, free_ns: Any) -> range:
+        """Like `allocation` for many unnamed buffers in a device's global memory, by column as in `event_columns`."""
+        from tracedb.store.arrays import integers, with_nulls
+
+        count, numbers = len(size_bytes), {"bytes": size_bytes, "alloc_ns": alloc_ns, "free_ns": free_ns}
+        columns = {name: with_nulls(integers(given, count)) for name, given in numbers.items()}
+        columns |= {"device_id": self._device_id(device), "space": "global"}
+        return self._staging.extend_columns(schema.memory.allocation, count, columns)
 
     def tensors(self, tensors: Iterable[Tensor]) -> Sequence[TensorId]:
         """Add tensors, and return their ids in order."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracedb.store.arrays import UNKNOWN, Integers, groups
+from tracedb.store.arrays import UNKNOWN, Integers, by_start, groups
 
 # In place of a row: nothing has the key, or several things have it.
 NONE, SEVERAL = -1, -2
@@ -37,7 +37,8 @@ def rows_with(scopes: Integers, keys: Integers, wanted_scopes: Integers, wanted:
 
 def outermost_keys(calls: Extents, keys: Integers) -> Integers:
     """The correlation ids, less those that only repeat an outer call's, as a driver's call can repeat the runtime's."""
-    order = np.lexsort((-calls.end, calls.start, keys, calls.thread))
+    order = by_start(calls.start, calls.end)
+    order = order[np.lexsort((keys[order], calls.thread[order]))]
     thread, _, end = calls.take(order)
     ordered = keys[order]
     new = np.ones(len(order), bool)
@@ -55,7 +56,7 @@ def innermost(spans: Extents, inner: Extents) -> Integers:
     for thread, asking in groups(inner.thread):
         if (rows := on_thread.get(thread)) is None:
             continue
-        rows = rows[np.lexsort((-spans.end[rows], spans.start[rows]))]
+        rows = rows[by_start(spans.start[rows], spans.end[rows])]
         latest = np.searchsorted(spans.start[rows], inner.start[asking], "right") - 1
         latest = _last_reaching(spans.end[rows], latest, inner.end[asking])
         found[asking] = np.where(latest >= 0, rows[latest], NONE)

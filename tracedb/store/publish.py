@@ -20,11 +20,11 @@ Outcome = Literal["stored", "replaced", "duplicate"]
 
 # Enough for the indexes that rows do not reach in order.
 _CACHE_KIB = 16_384
-_MARK_UNTIMED_DEVICES = """
-UPDATE device SET timing = 'untimed' WHERE run_id = ?1 AND timing <> 'emulated' AND id IN (
-    SELECT device_id FROM launch JOIN event ON event.id = event_id
-    WHERE launch.run_id = ?1 GROUP BY device_id HAVING count(dur_ns) = 0
-)"""
+_LAUNCHES = "launch CROSS JOIN event ON event.id = event_id WHERE launch.run_id = ?1"
+_MARK_UNTIMED_DEVICES = f"""
+UPDATE device SET timing = 'untimed' WHERE run_id = ?1 AND timing <> 'emulated'
+    AND id IN (SELECT device_id FROM {_LAUNCHES} AND dur_ns IS NULL)
+    AND id NOT IN (SELECT device_id FROM {_LAUNCHES} AND dur_ns IS NOT NULL)"""
 
 
 @dataclass
@@ -69,7 +69,6 @@ def publish(staging: Staging, path: Path, facts: RunFacts) -> tuple[Run, Outcome
         raise TraceDBError("the run's times lie centuries apart, so they are not on one clock.")
     with file.open_for_writing(path) as connection:
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        connection.execute("PRAGMA threads = 2")  # for sorting indexes
         with file.transaction(connection, path):
             run, outcome = _insert(connection, staging, facts, first_ns, dur_ns)
         if outcome == "replaced":

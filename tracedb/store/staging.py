@@ -7,7 +7,6 @@ behind. Batches are kept in a temporary file, so that memory does not grow with 
 
 import operator
 import pickle
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -138,7 +137,8 @@ class Staging:
                 batch: Batch = pickle.load(self._file)
             for name, given in self._overrides[table].items():
                 with _checking(table):
-                    own = _of_ids(given, batch.columns["id"].each or [batch.columns["id"].same])
+                    ids = batch.columns["id"]
+                    own = _of_ids(given, ids.each if isinstance(ids.each, range) else ids.as_list(batch.size))
                     batch.columns[name] = checked(table.columns[name], own, batch.size).values
             yield batch
 
@@ -185,22 +185,24 @@ class Staging:
             pickle.dump(Batch(size, columns), self._file, pickle.HIGHEST_PROTOCOL)
 
     def _note_last_end(self, size: int, starts: Values, durations: Values) -> None:
-        both = [one.each or [one.same] * size for one in (starts, durations) if one != (None, None)]
-        if size >= _FEW_ROWS and isinstance(starts.each, array) and isinstance(durations.each, array):
+        if any(one.each is None and one.same is None for one in (starts, durations)):
+            return
+        both: Iterable[Any]
+        if hasattr(starts.each, "dtype") and hasattr(durations.each, "dtype"):
             both = _latest(starts.each, durations.each)
-        if len(both) == 2:
-            # A sum with NULL is NaN, which is never greater than anything and so never wins.
-            last = max(-(2**63) if self._last_ns is None else self._last_ns, *map(operator.add, *both))
-            self._last_ns = last
+        else:
+            both = (as_list(one.same if one.each is None else one.each, size) for one in (starts, durations))
+        # A sum with NULL is NaN, which is never greater than anything and so never wins.
+        self._last_ns = max(-(2**63) if self._last_ns is None else self._last_ns, *map(operator.add, *both))
 
 
-def _latest(starts: "array[int]", durations: "array[int]") -> list[Sequence[Any]]:
+def _latest(starts: Any, durations: Any) -> list[Sequence[int]]:
     """The starts and durations of the few rows that can end last. Floats cannot overflow, but are not exact."""
     import numpy as np
 
     ends = np.add(starts, durations, dtype=np.float64)
-    rows = np.flatnonzero(ends >= ends.max() - 2**13).tolist()
-    return [[column[row] for row in rows] for column in (starts, durations)]
+    late = ends >= ends.max() - 2**13
+    return [starts[late].tolist(), durations[late].tolist()]
 
 
 def _of_ids(given: Any, ids: Sequence[int]) -> Any:

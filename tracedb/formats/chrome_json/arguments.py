@@ -9,6 +9,7 @@ import numpy as np
 
 from tracedb.formats.limits import LONGEST_VALUE, too_long
 from tracedb.store.arrays import Flags, Integers
+from tracedb.store.columns import Lines
 from tracedb.store.spool import Spool
 
 _ROWS_PER_BLOCK = 4096
@@ -84,10 +85,10 @@ class Arguments:
             cuts = map(slice, _line_starts(ends)[edges[::2]].tolist(), ends[edges[1::2] - 1].tolist())
             yield first + rows, b"\n".join(map(lines.__getitem__, cuts))
 
-    def texts(self, wanted: Flags) -> Iterator[tuple[Integers, list[str]]]:
+    def texts(self, wanted: Flags) -> Iterator[tuple[Integers, Lines]]:
         """The same, with a text for each row."""
         for rows, lines in self.of(wanted):
-            yield rows, lines.decode().split("\n")
+            yield rows, Lines(lines, len(rows))
 
     def share(self, rows: Integers, from_rows: Integers) -> None:
         """Give events the arguments of others too, as a span has those of its begin and of its end."""

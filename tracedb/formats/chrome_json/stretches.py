@@ -1,4 +1,4 @@
-"""Decoding many events at once, with a second process for every other piece of a large file.
+"""Decoding many events at once, with a second process for over half of a large file.
 
 A stretch of text that starts at an event and decodes as an array has also ended at one. The second process cannot know
 that it starts at an event: it guesses, and the reader takes its result only on arriving at exactly that place.
@@ -29,6 +29,7 @@ NEXT_EVENT = re.compile(r'\}(?=\s*,\s*(\{)\s*"(?:ph|name|cat|pid|tid|ts|dur|id|i
 _COMPRESSED = 12
 _FEWEST_BYTES_TO_SHARE = 2**23
 _PATIENCE_SECONDS = 2
+_PIPE_BYTES = 2**20
 _MOST_FAILURES = 16
 # Below this many microseconds, a float tells every nanosecond from the next. PyTorch's times stay below it.
 _EXACT_FLOATS = 2**43
@@ -81,9 +82,12 @@ def decoded_ahead(source: Source, piece: int) -> Iterator[Iterator[Stretch]]:
     if size < _FEWEST_BYTES_TO_SHARE or sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
         yield iter(())
         return
+    import fcntl
     from multiprocessing.connection import Pipe
 
     receiver, sender = Pipe(duplex=False)
+    with suppress(OSError):  # with room for several stretches, neither process waits for the other
+        fcntl.fcntl(sender.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     child = None
     # Starting a new interpreter would take as long as the work. Python warns that a child of a process with threads
     # can wait forever for a lock; this one is then given up on.
@@ -93,7 +97,7 @@ def decoded_ahead(source: Source, piece: int) -> Iterator[Iterator[Stretch]]:
         try:
             receiver.close()
             sent = 0
-            for start, end, columns in _every_other_piece(source, piece):
+            for start, end, columns in _its_share(source, piece):
                 # Only the heads that are new.
                 sender.send((start, end, columns._replace(heads=columns.heads[sent:])))
                 sent = len(columns.heads)
@@ -110,15 +114,16 @@ def decoded_ahead(source: Source, piece: int) -> Iterator[Iterator[Stretch]]:
                 os.waitpid(child, 0)
 
 
-def _every_other_piece(source: Source, piece: int) -> Iterator[Stretch]:
+def _its_share(source: Source, piece: int) -> Iterator[Stretch]:
+    """The last three fifths of every two pieces. The reader takes less, as it also gathers all the columns."""
     decoder, offset, failures = Decoder(), 0, 0
-    for n, text in enumerate(source.pieces(piece)):
-        if n % 2:
-            if (first := NEXT_EVENT.search(text)) and (found := decoder.decode(text, first.start(1), len(text))):
-                failures = 0
-                yield Stretch(offset + first.start(1), offset + found[0], found[1])
-            elif (failures := failures + 1) > _MOST_FAILURES:
-                return  # the reader is waiting
+    for text in source.pieces(2 * piece):
+        first = NEXT_EVENT.search(text, len(text) * 2 // 5)
+        if first and (found := decoder.decode(text, first.start(1), len(text))):
+            failures = 0
+            yield Stretch(offset + first.start(1), offset + found[0], found[1])
+        elif (failures := failures + 1) > _MOST_FAILURES:
+            return  # the reader is waiting
         offset += len(text)
 
 

@@ -59,9 +59,8 @@ def write_memory(
 
 def _write_allocator(
     device: DeviceId, times: Integers, sizes: Integers, addresses: Integers, first_total: int, run: Recorder
-) -> list[int]:
+) -> Integers:
     """Returns, for each event, the id of the buffer that it allocates, or 0."""
-    buffers, moments = [0] * len(times), times.data
     earlier_bytes = 0 if first_total == UNKNOWN else first_total - int(sizes[0])
     if addresses[0] == UNKNOWN:
         run.warn(
@@ -69,21 +68,23 @@ def _write_allocator(
             "size, and buffers that outlive the whole trace are missing from the peak."
         )
     live: dict[tuple[int, int], list[int]] = {}
-    for n, (at_ns, size, address) in enumerate(zip(moments, sizes.data, addresses.data, strict=True)):
+    lives: list[int] = []  # for each buffer, the events that allocate and free it, or -1
+    for n, (size, address) in enumerate(zip(sizes.tolist(), addresses.tolist(), strict=True)):
         key = (address, abs(size))
         if size > 0:
             live.setdefault(key, []).append(n)
         elif key in live:
-            first = live[key].pop()
-            buffers[first] = run.allocation(device, -size, moments[first], at_ns)
+            lives += (live[key].pop(), n)
             if not live[key]:
                 del live[key]
         else:
             earlier_bytes += size
-            run.allocation(device, -size, None, at_ns)
-    for (_, size), firsts in live.items():
-        for first in firsts:
-            buffers[first] = run.allocation(device, size, moments[first])
+            lives += (-1, n)
+    lives += (n for firsts in live.values() for first in firsts for n in (first, -1))
+    allocates, frees = np.array(lives).reshape(-1, 2).T
+    moments, buffers = np.append(times, UNKNOWN), np.zeros(len(times) + 1, np.int64)
+    added = run.allocation_columns(device, abs(sizes[np.maximum(allocates, frees)]), moments[allocates], moments[frees])
+    buffers[allocates] = np.arange(added.start, added.stop)
     if earlier_bytes > 0:
         run.allocation(device, earlier_bytes, None, name=_EARLIER)
-    return buffers
+    return buffers[:-1]

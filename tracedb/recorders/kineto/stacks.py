@@ -11,7 +11,7 @@ from tracedb.formats.chrome_json.trace import Trace
 from tracedb.formats.python_frames import is_installed
 from tracedb.recorders.kineto.spans import extents
 from tracedb.recorders.kineto.tracks import Tracks
-from tracedb.store.arrays import UNKNOWN, Flags, Integers, groups
+from tracedb.store.arrays import UNKNOWN, Flags, Integers, by_start, groups
 from tracedb.store.operation_writer import ModuleId
 from tracedb.store.origins import Extents, innermost
 from tracedb.store.recorder import Recorder
@@ -104,14 +104,20 @@ class Stacks:
         spans = extents(self._trace, self._tracks, self._rows)
         # Most frames are around no moment that is asked for.
         kept = np.flatnonzero(holding(spans, threads, moments))
-        kept = kept[np.lexsort((-spans.end[kept], spans.start[kept], spans.thread[kept]))]
+        kept = kept[by_start(spans.start[kept], spans.end[kept])]
+        kept = kept[np.argsort(spans.thread[kept], kind="stable")]
         spans = spans.take(kept)
         stacks, since = self._nest(spans, self._trace.head[self._rows[kept]])
         inside = innermost(spans, Extents(threads, moments, moments + 1))
         return Found(np.array([*stacks, 0], np.int64)[inside], np.array([*since, UNKNOWN], np.int64)[inside])
 
     def _nest(self, spans: Extents, heads: Integers) -> tuple[list[int], list[int]]:
-        names, nodes = [head.name for head in self._trace.heads], self._nodes
+        @cache
+        def entered(parent: int, head: int) -> tuple[int, bool]:
+            """The stack, and whether it ends in a module or in a frame of the user's."""
+            stack = self._node(parent, self._trace.heads[head].name)
+            return stack, (frame := self._nodes[stack].frame) is None or not frame.installed
+
         stacks, began, last_thread = [], [], None
         running: list[tuple[int, int, int]] = []
         for thread, start, end, head in zip(*(column.tolist() for column in (*spans, heads)), strict=True):
@@ -120,8 +126,8 @@ class Stacks:
             while running[-1][0] <= start:
                 running.pop()
             _, parent, since = running[-1]
-            stack = self._node(parent, names[head])
-            if (frame := nodes[stack].frame) is None or not frame.installed:
+            stack, is_own = entered(parent, head)
+            if is_own:
                 since = start
             running.append((end, stack, since))
             stacks.append(stack)

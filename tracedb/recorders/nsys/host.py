@@ -1,7 +1,6 @@
 """What the program's threads did: library calls and NVTX."""
 
 import json
-import math
 import operator
 import re
 from array import array
@@ -140,8 +139,10 @@ def _write_ranges(export: Export, operators: "array[int]") -> None:
         numbered = np.fromiter(map(name_numbers.__getitem__, names), np.int64, len(names))
         listed_names += name_numbers.since(len(listed_names))
         which = mapped(described, *batch.of("eventType", "globalTid", "domainId"), numbered, from_torch)
-        events = _write_spans(export, batch, mapped(lambda n: ranges[n].head, which))
-        is_operator = mapped(lambda n: ranges[n].is_operator, which, dtype=bool)
+        used = np.flatnonzero(np.bincount(which))
+        heads, are_operators = np.zeros((2, len(ranges)), np.int64)
+        heads[used], are_operators[used] = zip(*(ranges[n][:2] for n in used.tolist()), strict=True)
+        events, is_operator = _write_spans(export, batch, heads[which]), are_operators[which] > 0
 
         rows = np.flatnonzero(is_operator)
         rows = rows[np.argsort(events[rows], kind="stable")]
@@ -154,8 +155,12 @@ def _write_ranges(export: Export, operators: "array[int]") -> None:
         threads = batch.columns["globalTid"][rows].clip(0)
         operators.frombytes(interleaved(len(rows), threads, batch.start[rows], ends, operations))
         run.skip(_STILL_OPEN, int(still_open.sum()))
-        for row in np.flatnonzero(~is_operator).tolist():
-            _write_marker(export, batch, row, ranges[which[row]], int(events[row]), _payload(batch, row))
+        others = np.flatnonzero(~is_operator)
+        of_markers = (which, events, batch.start, batch.dur, *batch.of("eventType", "globalTid"))
+        for payload, n, *values in zip(
+            _payloads(batch, others), *(c[others].tolist() for c in of_markers), strict=True
+        ):
+            _write_marker(export, ranges[n], payload, *values)
 
 
 def _texts(export: Export, batch: Batch) -> list[str]:
@@ -182,28 +187,40 @@ def _parsed(texts: list[str]) -> tuple[Sequence[str], Integers, Sequence[str | N
     return names, np.fromstring(",".join(digits), np.int64, sep=","), shapes, from_torch
 
 
-def _write_marker(export: Export, batch: Batch, row: int, described: _Range, event: int, payload: str | None) -> None:
+def _write_marker(
+    export: Export,
+    described: _Range,
+    payload: str | None,
+    event: int,
+    start_ns: int,
+    dur_ns: int,
+    kind: int,
+    thread: int,
+) -> None:
     run = export.run
     if described.problem:
         run.skip(described.problem)
     if described.marker is None:
         return
-    start_ns, dur_ns = int(batch.start[row]), known(int(batch.dur[row]))
-    is_point = batch.columns["eventType"][row] in _MARKS
-    run.skip(_STILL_OPEN, dur_ns is None and not is_point)
-    rank = export.rank(process_of(known(int(batch.columns["globalTid"][row]))))
-    end_ns = None if is_point or dur_ns is None else start_ns + dur_ns
+    is_point = kind in _MARKS
+    run.skip(_STILL_OPEN, dur_ns == UNKNOWN and not is_point)
+    rank = export.rank(process_of(known(thread)))
+    end_ns = None if is_point or dur_ns == UNKNOWN else start_ns + dur_ns
     run.marker(described.marker, start_ns, end_ns, rank=rank, arguments=None if event else payload)
     if event and payload:
         run.event_arguments([event], [payload])
 
 
-def _payload(batch: Batch, row: int) -> str | None:
-    for name, kind in _PAYLOADS.items():
-        value = kind(batch.columns[name][row])
-        if value not in ("", UNKNOWN) and (not isinstance(value, float) or math.isfinite(value)):
-            return json.dumps({"payload": value}, separators=(",", ":"))
-    return None
+def _payloads(batch: Batch, rows: Integers) -> list[str | None]:
+    """For each row, the first kind of payload that it has, as JSON."""
+    payloads: list[str | None] = [None] * len(rows)
+    for name, kind in reversed(list(_PAYLOADS.items())):
+        column = batch.columns[name]
+        values = objects([column[row] for row in rows.tolist()]) if kind is str else column[rows]
+        given = values != "" if kind is str else np.isfinite(values) & (values != UNKNOWN)
+        for n in np.flatnonzero(given).tolist():
+            payloads[n] = json.dumps({"payload": kind(values[n])}, separators=(",", ":"))
+    return payloads
 
 
 def _torch_range(text: str) -> tuple[str | Any, ...]:
