@@ -14,7 +14,7 @@ from tracedb.store.views import store_views
 
 APPLICATION_ID = int.from_bytes(b"TRDB")
 # Oldest first. Listed here so that reading a current file needs no Alembic; a test compares it with migrations/.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011")
 WAIT_SECONDS = 600.0
 _TRY_SECONDS = 1.0
 

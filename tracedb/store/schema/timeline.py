@@ -1,6 +1,7 @@
 """What happened when: events on their tracks, launches, operations, flows, counter tracks and markers."""
 
 from tracedb.store.schema.tables import (
+    BLOB,
     INTEGER,
     REAL,
     TEXT,
@@ -148,6 +149,35 @@ marker = run_table(
     column("rank", INTEGER, "the process of a distributed job that set it; NULL where it is the whole run's"),
     column("arguments", TEXT, "a point's arguments, as a JSON object; the view marker_arguments has them as rows"),
     by=("start_ns",),
+)
+
+lane = run_table(
+    "lane",
+    "A line of the drawn timeline, whose spans never overlap. Lanes repeat other tables, and only large runs have any.",
+    column("holds", TEXT, "as for a track; or markers' intervals or points, or a counter's samples", required=True),
+    link("device_id", "device", "the device of its events"),
+    column("stream", TEXT, "their queue or thread"),
+    column("rank", INTEGER, "the rank of its markers"),
+    link("counter_track_id", "counter_track", "the track of its samples"),
+    column("depth", INTEGER, "its level among the lanes that have all of that in common, from 0", required=True),
+    column("spans", INTEGER, "how many events, markers or samples it has", required=True),
+    column("levels", INTEGER, "how many levels of blocks it has", required=True),
+    link("first_event_id", "event", "the run's first event, from which blocks count events"),
+    link("first_marker_id", "marker", "the run's first marker, likewise"),
+)
+
+lane_block = run_table(
+    "lane_block",
+    "A stretch of a lane at one resolution, packed for drawing.",
+    link("lane_id", "lane", "the lane", required=True),
+    column("level", INTEGER, "0 where each span is itself. A block covers four of the level below", required=True),
+    column("seq", INTEGER, "its position in the level, from 0", required=True),
+    instant("start_ns", "when its first span began")._replace(nullable=False),
+    instant("end_ns", "when its last span ended")._replace(nullable=False),
+    column("resolution_ns", INTEGER, "neighbours that are shorter than this are grouped, in ns", required=True),
+    column("items", BLOB, "its spans, as columns", required=True),
+    column("arrows", BLOB, "at level 0, the arrows that leave or reach them"),
+    by=("lane_id", "level", "seq"),
 )
 
 operation_argument = detail_table(
