@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -41,6 +42,8 @@ def ingest(
         raise TraceDBError("--list stores nothing, so it takes no --all, --each, --name or --replace.")
     if not list_reports and (json or format is not Format.TABLE):
         raise TraceDBError("--format and --json go with --list.")
+    # NumPy would start a spinning thread for each core, and nothing here multiplies matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     paths = paths or []
     several = every or len(paths) > 1
     told = 0

@@ -15,7 +15,7 @@ from tracedb.store.runs import Run
 from tracedb.text import storable
 from tracedb.web.parts.tables import table_of
 
-_LINK_COLUMNS = ("kernel_id", "marker_id", "producer_id")
+_LINK_COLUMNS = ("kernel_id", "marker_id", "producer_id", "operation_id", "compilation_id", "writer_id", "launch_id")
 
 
 class Baseline(NamedTuple):

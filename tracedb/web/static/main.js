@@ -1,7 +1,7 @@
 // The frame around the sections, and turning a link into one of them.
 
 import { ask } from "tracedb/ask.js";
-import { openReport } from "tracedb/data.js";
+import { has, openReport } from "tracedb/data.js";
 import { fill, h, tabs } from "tracedb/dom.js";
 import { arrive, lastLink, leave, scrollAsBefore } from "tracedb/place.js";
 import { current, link } from "tracedb/route.js";
@@ -22,10 +22,15 @@ function say(message) {
   fill(banner, message).hidden = !message;
 }
 
+function title(section) {
+  if (section !== "memory" || !has("operations")) return section;
+  return has("memory_use") ? "memory and ops" : "operations";
+}
+
 function header(section) {
   const between = report.between.length > 0 && `from ${report.between.join(" to ")}`;
   const details = report.kernels.length > 0 && `details of ${report.kernels.join(", ")}`;
-  const tab = (name) => [name, lastLink(name), name === section];
+  const tab = (name) => [title(name), lastLink(name), name === section];
   return [
     h("span.brand", {}, "tracedb"),
     served && tabs([tab("runs")]),
