@@ -3,11 +3,13 @@
 import os
 import shutil
 import sqlite3
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 from scripts.benchmarks.measure import TRACEDB, Cost, Row, Setting, ingest_cost, measure, typical
 from scripts.benchmarks.viewer import QUESTIONS, capture
+from scripts.synthetic.long_runs import many_runs
 
 RUNS = 300
 ASKED = ("top kernels", "a kernel's passes", "one marker interval", "show: a pass's diff", "blame: in the schedule")
@@ -19,9 +21,9 @@ ABOUT_THE_NEWEST = (
 def rows(setting: Setting) -> list[Row]:
     one, many = setting.scratch / "one.db", setting.scratch / "many.db"
     ingest_cost(list(capture(setting.captures, setting.workload)), one, 1)
-    shutil.copy(one, many)
-    for n in range(1, RUNS):
-        _add_copy(one, many, n)
+    # A child's peak memory starts at its parent's, so this process must stay small.
+    with ProcessPoolExecutor(1) as helper:
+        helper.submit(many_runs, one, many, RUNS).result()
 
     found = []
     for name in ASKED:

@@ -11,7 +11,9 @@ def rows(setting: Setting) -> list[Row]:
     report, db = write_model(scratch / "synthetic" / "db.sqlite", BUFFER_ROWS), scratch / "bench.db"
     cost = ingest_cost([report], db, rounds)
     ours, theirs = db.stat().st_size / 1e6, report.stat().st_size / 1e6
-    question = typical([measure([TRACEDB, "query", "L1 op:5000", f"--db={db}"]) for _ in range(rounds)])
+    question = typical(
+        [measure([TRACEDB, "query", f"L1 op:{BUFFER_ROWS // 2000}", f"--db={db}"]) for _ in range(rounds)]
+    )
     return [
         Row(f"ingest {BUFFER_ROWS:,} buffer rows (synthetic)", str(cost), "", "", "500 MB", cost.peak_mb < 500),
         Row("size", f"{ours:.1f} MB", f"{theirs:.0f} MB", f"1/{theirs / ours:.0f}", "1/10", theirs >= 10 * ours),

@@ -2,11 +2,12 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import tracedb
-from tracedb.store.schema import RUN_TABLES, Column, Table
+from tracedb.store.schema import RUN_TABLES, TABLES, Column, Table
 
 # A longer run has no more of these.
 _SHARED = {"device", "track", "memory_space", "property", "skip", "rule", "counter"}
@@ -28,29 +29,57 @@ def repeated(seed: Path, path: Path, repeats: int, suffix: str) -> Path:
 
     Each repeat has its own kernels and names, which end in `suffix` and its number.
     """
-    shutil.copy(seed, path)
-    with closing(sqlite3.connect(path)) as connection, connection:
+    tables = [table for table in RUN_TABLES if (table.ids_in(table.key[0]) or table).name not in _SHARED]
+    with _copy_of(seed, path) as connection:
         ((length,),) = connection.execute("SELECT coalesce(dur_ns, 0) FROM run")
-        tables = [table for table in RUN_TABLES if (table.ids_in(table.key[0]) or table).name not in _SHARED]
-        counts: dict[Table | None, int] = {
-            table: connection.execute(f'SELECT count(*) FROM "{table.name}"').fetchone()[0]
-            for table in tables
-            if "id" in table.columns
-        }
 
-        def value(table: Table, column: Column) -> str:
-            name = f't."{column.name}"'
+        def added(table: Table, column: Column) -> str:
             if column.name in _RENAMED.get(table.name, ()):
-                return f"{name} || '{suffix}' || k"
-            step = length if column.instant else counts.get(table.ids_in(column.name), 0)
-            step = 1000 if column.name == "number" else step  # a source's own number for an operation or a tensor
-            return f"{name} + k * {step}" if step else name
+                return f"|| '{suffix}' || k"
+            if column.name == "number":  # a source's own number for an operation or a tensor
+                return "+ k * 1000"
+            return f"+ k * {length}" if column.instant else ""
 
-        for table in tables:
-            values = ", ".join(value(table, column) for column in table.columns.values())
-            connection.execute(
-                f"WITH RECURSIVE repeats (k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM repeats WHERE k + 1 < {repeats}) "
-                f'INSERT INTO "{table.name}" SELECT {values} FROM repeats CROSS JOIN "{table.name}" t'
-            )
+        _repeat_rows(connection, tables, repeats, added)
         connection.execute("UPDATE run SET dur_ns = dur_ns * ?, digest = ?", (repeats, suffix))
     return path
+
+
+def many_runs(seed: Path, path: Path, count: int) -> Path:
+    """A database with this many copies of another's one run. Ingesting each would take several times as long."""
+
+    def added(table: Table, column: Column) -> str:
+        return "|| '-' || k" if table.name == "run" and column.name in ("name", "digest") else ""
+
+    with _copy_of(seed, path) as connection:
+        _repeat_rows(connection, [TABLES["run"], *RUN_TABLES], count, added)
+    return path
+
+
+@contextmanager
+def _copy_of(seed: Path, path: Path) -> Iterator[sqlite3.Connection]:
+    shutil.copy(seed, path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("PRAGMA cache_size = -50000")
+        yield connection
+
+
+def _repeat_rows(
+    connection: sqlite3.Connection, tables: list[Table], repeats: int, added: Callable[[Table, Column], str]
+) -> None:
+    """Each repeat gets ids of its own in these tables. `added` is SQL to put after another column, for repeat `k`."""
+    counts = {table: connection.execute(f'SELECT count(*) FROM "{table.name}"').fetchone()[0] for table in tables}
+
+    def value(table: Table, column: Column) -> str:
+        owner = table.ids_in(column.name)
+        return f't."{column.name}" ' + (f"+ k * {counts[owner]}" if owner and owner in counts else added(table, column))
+
+    for table in tables:
+        values = ", ".join(value(table, column) for column in table.columns.values())
+        # Reading from the table itself, SQLite would first write all the new rows to a temporary one.
+        connection.execute(f'CREATE TEMP TABLE first AS SELECT * FROM "{table.name}"')
+        connection.execute(
+            f"WITH RECURSIVE repeats (k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM repeats WHERE k + 1 < {repeats}) "
+            f'INSERT INTO "{table.name}" SELECT {values} FROM repeats CROSS JOIN first t'
+        )
+        connection.execute("DROP TABLE first")
