@@ -7,6 +7,7 @@ import pytest
 import tracedb
 from tests.query.known import SUBJECTS
 from tests.synthetic import write_known_run
+from tracedb.query import names
 from tracedb.query.sqlite_engine import SQLiteEngine
 
 # Those that the known run can answer.
@@ -64,3 +65,19 @@ def test_other_runs_add_no_steps_and_no_plan_scans_a_table(databases, monkeypatc
     # A narrowed table is named main.TABLE. Any other goes by its alias, and is left to the count of steps.
     whole = [step for step in plans if re.match(r"SCAN main\.|SEARCH main\..* AUTOMATIC", step)]
     assert any("main." in step for step in plans) and whole == []
+
+
+def test_old_runs_are_searched_for_a_name_only_where_the_recent_ones_cannot_answer(db, monkeypatch):
+    monkeypatch.setattr(names, "RECENT_RUNS", 2)
+    for n in range(4):
+        with db.recorder(f"run-{n}") as run:
+            launch = run.launch(run.kernel("k"), "GPU", 0, 10 + n)
+            run.launch(run.kernel("only_old" if n == 0 else "only_old_and_more"), "GPU", 20, 30)
+            if n == 0:
+                run.counters(launch, {"WAVES": 7})
+                run.marker("old step", 0)
+    newest = db.query("k launches")
+    assert newest.column("dur_ns") == [13] and "runs were searched" in newest.notes[-1]
+    for result in (db.query("k PMC"), db.query("k launches", between="old step"), db.query("only_old launches")):
+        assert result.column("run") == ["run-0"] and "runs were searched" not in " ".join(result.notes)
+    assert len(db.query("k history")) == len(db.query("k launches", run="all")) == 4

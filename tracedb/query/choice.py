@@ -11,7 +11,7 @@ from tracedb.query.availability import advice_on, can_answer, has_rows, rows_cal
 from tracedb.query.catalogue import read_view
 from tracedb.query.intervals import Interval, find_interval
 from tracedb.query.lineage import followed
-from tracedb.query.names import EXACT, LABEL, RUN, Match, Names, with_graphs
+from tracedb.query.names import EXACT, LABEL, RECENT_RUNS, RUN, Match, Names, with_graphs
 from tracedb.query.phrase import Reading, readings, spelled_out
 from tracedb.query.qualifiers import unfit
 from tracedb.query.ranks import ranks_of
@@ -68,6 +68,10 @@ def choose(engine: SQLiteEngine, question: Question) -> Choice:
     return chooser.choose()
 
 
+class _NeedsOldRunsError(Exception):
+    pass
+
+
 class _Chooser:
     def __init__(self, engine: SQLiteEngine, question: Question) -> None:
         self._engine, self._question, self._connection = engine, question, engine.connection
@@ -78,13 +82,25 @@ class _Chooser:
             self._runs = [find_run(self._connection, question.run)]
         self._names = Names(self._connection, self._runs)
         self._where = f"run {self._runs[0].name}" if len(self._runs) == 1 else "any run"
-        self.matched_loosely = self._reread = False
+        self.matched_loosely = self._reread = self._skipped_old_runs = False
 
     def choose(self) -> Choice:
-        reading, matches, shape, with_data = self._understand()
+        """Old runs' names are searched only if no recent run settles the question."""
+        try:
+            return self._choose(recent_first=not self._all)
+        except (TraceDBError, _NeedsOldRunsError):
+            if not self._skipped_old_runs:
+                raise
+        return self._choose(recent_first=False)
+
+    def _choose(self, *, recent_first: bool) -> Choice:
+        self._skipped_old_runs = False
+        reading, matches, shape, with_data = self._understand(recent_first=recent_first)
         top = reading.top and min(reading.top, self._question.top or reading.top)
         every_run = self._all or ("all_runs" in shape.view.tags and not reading.name)
         follows = reading.name and "follows" in shape.view.tags and {"kernel_id", "lineage"} <= set(shape.columns)
+        if self._skipped_old_runs and (follows or reading.rank is not None):
+            raise _NeedsOldRunsError
         if follows:
             matches = with_data = followed(self._connection, with_data, self._runs)
         usable, rank = with_data, reading.rank
@@ -103,6 +119,8 @@ class _Chooser:
                 notes.append(f"It also matches {listed(others, 3)}; choose with --run.")
             if others := [str(match) for match in matches if match.run not in able]:
                 notes.append(f"It also matches {listed(others, 3)}, where there is no such data.")
+            if self._skipped_old_runs:
+                notes.append(f"Only the newest {RECENT_RUNS} runs were searched; name an older one with --run.")
         elif len(self._runs) > 1 and not every_run:
             newest = "" if chosen[0].run == self._runs[0] else " that can answer"
             notes.append(f"From run {chosen[0].run.name}, the newest{newest}; choose another with --run.")
@@ -118,7 +136,7 @@ class _Chooser:
         scopes = [Scope(match.run, match.entries, intervals[match.run], rank) for match in chosen]
         return Choice(shape, scopes, reading.qualifiers, notes, with_data if follows else None, top, reading.order)
 
-    def _understand(self) -> tuple[Reading, list[Match], Shape, list[Match]]:
+    def _understand(self, *, recent_first: bool) -> tuple[Reading, list[Match], Shape, list[Match]]:
         """The reading, its matches from best to worst, its view, and the matches that have the view's data."""
         phrase, self._reread = self._question.phrase.strip(), False
         is_file = self._question.may_be_file and (
@@ -134,12 +152,13 @@ class _Chooser:
         if not phrase:
             raise TraceDBError("there is no question.", 'Try `tracedb query "top kernels"` or `tracedb query --list`.')
         exact, failure = None, None
-        if matched := self._first_that_matches(found):
+        if matched := self._first_that_matches(found, recent_first=recent_first):
             try:
                 exact = (*matched, *self._choose_view(*matched))
             except TraceDBError as error:
                 # A view that is asked for by its SQL name is never taken for another.
-                if is_file or any("_" in view.name and view.name in phrase.split() for view in matched[0].views):
+                is_named = any("_" in view.name and view.name in phrase.split() for view in matched[0].views)
+                if is_file or is_named or self._skipped_old_runs:
                     raise
                 failure = error
         if exact and not (self.matched_loosely and _may_be_topic(exact[0].name or "", exact[1][0])):
@@ -160,11 +179,14 @@ class _Chooser:
             return exact
         raise failure or rereader.unclear(found[0].name if found else None)
 
-    def _first_that_matches(self, found: list[Reading]) -> tuple[Reading, list[Match]] | None:
+    def _first_that_matches(self, found: list[Reading], *, recent_first: bool) -> tuple[Reading, list[Match]] | None:
         """With no NAME, every run matches."""
         for reading in found:
             if not reading.name:
                 return reading, [Match(run, RUN, []) for run in self._runs]
+            if recent_first and (matches := self._names.recent(reading.name)):
+                self.matched_loosely, self._skipped_old_runs = False, True
+                return reading, matches
             if matches := self._names.matches(reading.name):
                 self.matched_loosely = matches[0].tier not in (EXACT, LABEL)
                 return reading, matches

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tracedb.store.runs import Run
@@ -12,7 +12,7 @@ from tracedb.text import listed, nearest, shortened, storable
 
 EXACT, LABEL, PART, RUN = range(4)
 _ASCII_WORD = re.compile(r"[a-z0-9_]{1,100}")  # what LIKE compares in any letter case
-_RUNS_TO_SUGGEST_FROM = 10
+RECENT_RUNS = 10
 _HOW = ("by name", "by label", "by part of a name")
 
 
@@ -73,6 +73,17 @@ class Names:
                 found.append(Match(run, tier, tiers[tier] if tier != RUN else []))
         return sorted(found, key=lambda match: (match.tier, -match.run.id))
 
+    def recent(self, name: str) -> list[Match]:
+        """Of many runs, the exact matches in the newest few. `matches` begins with them, but reads all runs."""
+        if len(self._runs) <= RECENT_RUNS:
+            return []
+        return [one for one in Names(self._connection, self._runs[:RECENT_RUNS]).matches(name) if one.tier == EXACT]
+
+    def each_match(self, name: str) -> Iterator[Match]:
+        """`matches`, for a caller that stops at the first that suits it."""
+        yield from (recent := self.recent(name))
+        yield from self.matches(name)[len(recent) :]
+
     def operations(self, name: str) -> list[Match]:
         """The framework's ops of a name, ordered as `matches`. "mm" is aten::mm if there is one, not aten::addmm."""
         wanted, found = _folded(name), []
@@ -92,7 +103,7 @@ class Names:
         return sorted(found, key=lambda match: match.tier)
 
     def suggestion(self, name: str) -> str:
-        entries = [entry for run in self._runs[:_RUNS_TO_SUGGEST_FROM] for entry in self.of_run(run)]
+        entries = [entry for run in self._runs[:RECENT_RUNS] for entry in self.of_run(run)]
         entries = [entry for entry in entries if not entry.is_candidate]
         spellings = {label: f'"{label}" ({entry.name})' for entry in reversed(entries) for label in entry.labels}
         spellings |= {text: f'"{text}"' for text in [e.name for e in entries] + [run.name for run in self._runs]}
@@ -114,8 +125,8 @@ class Names:
             like,
         ):
             entries[run_id].append(Entry("kernel", row_id, name, json.loads(labels), full_name or "", bool(candidate)))
-        # Several runs are all runs, and a scan reads their many schedules sooner than the index, which "+" turns off.
-        of_all = "+" * (len(runs) > 1) + of_runs
+        # Many runs are all runs, and a scan reads their schedules sooner than the index, which "+" turns off.
+        of_all = "+" * (len(runs) > RECENT_RUNS) + of_runs
         for run_id, row_id, name in self._connection.execute(
             f"SELECT run_id, id, name FROM main.schedule WHERE name LIKE :like AND {of_all}", like
         ):
