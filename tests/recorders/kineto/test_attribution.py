@@ -116,6 +116,11 @@ def test_frames_end_where_the_hook_stopped_tracing_them(db):
     assert not rows(db, "SELECT name FROM events WHERE start_ns BETWEEN 1 AND 9000")
 
 
+def test_a_compilers_wrapper_that_the_hook_lists_is_not_the_users(db):
+    stored(db, *MODEL, tracedb={"files": {"model.py": "/tmp/torchinductor_me/xe/model.py"}, "packages": ["torch"]})
+    assert rows(db, "SELECT DISTINCT installed FROM location WHERE file LIKE '/tmp/%'") == [(1,)]
+
+
 def test_the_lines_and_modules_of_a_real_gpu_trace_add_up(db):
     db.ingest(required(DATA / "kineto" / "bert_h100.json.gz"))
     [(kernels, work)] = rows(

@@ -49,7 +49,7 @@ class FrameNames:
         first = 1 if function == "<module>" else self._first_lines.get(f"{file.rpartition('/')[2]}:{line}:{function}")
         line = first if is_span and type(first) is int else line
         if type(whole := self._files.get(file)) is str:
-            return Frame(whole, line, function)
+            return Frame(whole, line, function, None, is_installed(whole))  # the hook also lists compilers' caches
         top = re.split(r"[/\\]", file, maxsplit=1)[0]
         if self._packages is None:
             known = (stem := top.removesuffix(".py")) in _PACKAGES or stem in _NEVER_THE_USERS
