@@ -122,14 +122,15 @@ def test_a_writer_that_is_killed_or_interrupted_leaves_all_or_nothing(known, gem
     assert undone, "no point fell inside the write"
 
 
-@pytest.mark.parametrize("spare_pages", [0, 7, 40])
+@pytest.mark.parametrize("spare_pages", [0, 4, 20])
 def test_a_full_disk_leaves_the_file_as_it_was(known, cli, gemm_profile, monkeypatch, spare_pages):
     retry_while_locked, before = file.retry_while_locked, contents()
 
     def on_a_small_disk(connection, path, statement, *parameters):
         retry_while_locked(connection, path, statement, *parameters)
         if statement == "BEGIN EXCLUSIVE":
-            connection.execute(f"PRAGMA max_page_count = {path.stat().st_size // 4096 + spare_pages}")
+            ((pages,),) = connection.execute("PRAGMA page_count")
+            connection.execute(f"PRAGMA max_page_count = {pages + spare_pages}")
 
     monkeypatch.setattr(file, "retry_while_locked", on_a_small_disk)
     status, _, err = cli("ingest", gemm_profile)

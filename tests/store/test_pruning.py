@@ -50,7 +50,7 @@ def test_a_mistake_removes_nothing(aged, cli, options):
 
 
 @pytest.mark.parametrize("shrinking", ["FULL", "INCREMENTAL"])
-def test_pruning_needs_room_for_one_run_and_not_for_the_file(db, monkeypatch, shrinking):
+def test_pruning_needs_room_for_one_run_and_not_for_the_file(db, monkeypatch, shrinking, empty_file):
     for n in range(12):
         with db.recorder() as run:
             run.events(Event("span", "GPU", at, at + 1, "copy") for at in range(5000))
@@ -69,5 +69,5 @@ def test_pruning_needs_room_for_one_run_and_not_for_the_file(db, monkeypatch, sh
     monkeypatch.setattr(removal, "_PAGES_PER_STEP", 32)  # a usual step is as large as this whole file
     assert len(db.prune(keep=2)) == 10
     assert 0 < max(journal_sizes) < size / 8
-    assert db.path.stat().st_size < size / 3
+    assert db.path.stat().st_size - len(empty_file) < (size - len(empty_file)) / 5
     assert rows(db, "PRAGMA integrity_check") == [("ok",)]

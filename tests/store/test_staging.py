@@ -1,14 +1,19 @@
 """Rows reach the file as they were given, however they were batched."""
 
 import random
+import sqlite3
+import tempfile
 from array import array
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from tests.support import rows
 from tracedb import TraceDBError
-from tracedb.store import schema
+from tracedb.store import inserting, schema
+from tracedb.store.arrays import by_start
+from tracedb.store.columns import Lines
 from tracedb.store.publish import RunFacts, publish
 from tracedb.store.staging import Staging
 
@@ -85,3 +90,60 @@ def test_a_large_run_leaves_the_indexes_as_they_were(known, staging):
     publish(staging, known.path, RunFacts())
     assert rows(known, indexes) == before
     assert rows(known, "PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.fixture
+def second_thread(monkeypatch, tmp_path):
+    """Small tables are worth it too. Gives the folder in which it works."""
+    monkeypatch.setattr(inserting, "_MANY_ROWS", 10)
+    monkeypatch.setattr(inserting, "_ROWS_WORTH_A_THREAD", 100)
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def stage_spans(staging, count, *, details, stream=None):
+    times = {"start_ns": np.arange(count) + 70, "dur_ns": np.arange(count) * 2000}
+    staging.extend_columns(EVENT, count, {"device_id": 1, "category": "host", "name_id": 2, "stream": stream, **times})
+    texts = Lines("\n".join(f'{{"é":{n}}}' for n in details).encode(), len(details))
+    staging.extend_columns(schema.timeline.event_detail, len(details), {"event_id": details, "arguments": texts})
+    staging.seal()
+
+
+def test_rows_that_a_second_thread_inserts_follow_those_of_earlier_runs(known, staging, second_thread):
+    known.close()
+    with closing(sqlite3.connect(known.path)) as connection:
+        connection.execute("CREATE INDEX someone_elses ON event (dur_ns)")
+    stage_spans(staging, 903, details=range(1, 904))
+    facts = RunFacts(digest="same", replace=True)
+    for outcome in ("stored", "replaced"):
+        run, said = publish(staging, known.path, facts)
+        found = "SELECT start_ns, dur_ns, arguments FROM event JOIN event_detail ON id = event_id WHERE run_id = ?"
+        assert said == outcome
+        assert sorted(rows(known, found, run.id)) == [(n, n * 2000, f'{{"é":{n + 1}}}') for n in range(903)]
+        assert rows(known, "PRAGMA integrity_check") == [("ok",)]
+    assert not list(second_thread.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("table", "wrong"),
+    [("event", {"stream": "\ud800", "details": range(1, 900)}), ("event_detail", {"details": [1] * 899})],
+)
+def test_a_failure_on_either_thread_leaves_the_file_as_it_was(known, staging, second_thread, table, wrong):
+    before = known.path.read_bytes()
+    stage_spans(staging, 900, **wrong)
+    with pytest.raises(TraceDBError, match=f"does not fit the {table} table"):
+        publish(staging, known.path, RunFacts())
+    assert known.path.read_bytes() == before and not list(second_thread.iterdir())
+
+
+@pytest.mark.parametrize("edge", [2**7, 2**15, 2**31, 2**62])
+def test_integers_keep_their_values_at_the_edge_of_each_width(staging, edge):
+    for ends in ([-edge, edge - 1], [-edge - 1, 0], [0, edge]):
+        staging.extend_columns(EVENT, 400, {"bytes": np.array(ends * 200)})
+        assert list(staging.read(EVENT, "bytes"))[-1] == [ends * 200]
+
+
+def test_spans_are_ordered_by_start_then_longest_first_then_as_they_came():
+    starts, ends = np.random.default_rng(0).integers(0, [[150], [3]], (2, 300))
+    assert by_start(starts, ends).tolist() == sorted(range(300), key=lambda n: (starts[n], -ends[n]))

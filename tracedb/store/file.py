@@ -17,6 +17,8 @@ APPLICATION_ID = int.from_bytes(b"TRDB")
 REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011")
 WAIT_SECONDS = 600.0
 _TRY_SECONDS = 1.0
+# Each page is written by a system call of its own. Larger ones gain little more, and every empty table takes one.
+_PAGE_BYTES = 8192
 
 
 def _log(message: str) -> None:
@@ -199,6 +201,7 @@ def prepare_for_writing(path: Path) -> None:
         new = _revision_on_disk(path) is None
         with closing(connect(uri(path, "rwc"))) as connection:
             if new:
+                connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
                 # The file can then shrink when a run is removed. Only an empty file can be told so.
                 retry_while_locked(connection, path, "PRAGMA auto_vacuum = INCREMENTAL")
             bring_up_to_date(connection, path)

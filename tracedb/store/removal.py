@@ -10,7 +10,7 @@ from tracedb.store.runs import Run
 from tracedb.store.schema import Table
 
 # A step of shrinking the file moves this many pages, which bounds its journal.
-_PAGES_PER_STEP = 1024
+_PAGES_PER_STEP = 512
 
 
 def remove_runs(path: Path, choose: Callable[[sqlite3.Connection], list[Run]]) -> list[Run]:

@@ -7,6 +7,7 @@ behind. Batches are kept in a temporary file, so that memory does not grow with 
 
 import operator
 import pickle
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -46,6 +47,7 @@ class Staging:
         # Values for rows that were staged without them, by table and id.
         self.fills: defaultdict[Table, dict[int, dict[str, Any]]] = defaultdict(dict)
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._reading = threading.Lock()  # two threads can each take a table's batches
         self._positions: defaultdict[Table, list[int]] = defaultdict(list)
         self._waiting: dict[Table, dict[tuple[str, ...], list[Sequence[Any]]]] = defaultdict(dict)
         self._overrides: defaultdict[Table, dict[str, Any]] = defaultdict(dict)
@@ -132,7 +134,7 @@ class Staging:
     def batches(self, table: Table) -> Iterator[Batch]:
         self._flush(table)
         for position in self._positions[table]:
-            with _temporary_file_explained():
+            with self._reading, temporary_file_explained():
                 self._file.seek(position)
                 batch: Batch = pickle.load(self._file)
             for name, given in self._overrides[table].items():
@@ -180,7 +182,7 @@ class Staging:
                 columns["id"] = Values(consecutive)
         if "dur_ns" in columns and "start_ns" in columns:
             self._note_last_end(size, columns["start_ns"], columns["dur_ns"])
-        with _temporary_file_explained(), _checking(table):
+        with temporary_file_explained(), _checking(table):
             self._positions[table].append(self._file.seek(0, 2))
             pickle.dump(Batch(size, columns), self._file, pickle.HIGHEST_PROTOCOL)
 
@@ -222,7 +224,7 @@ def _checking(table: Table) -> Iterator[None]:
 
 
 @contextmanager
-def _temporary_file_explained() -> Iterator[None]:
+def temporary_file_explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:

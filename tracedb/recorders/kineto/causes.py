@@ -64,6 +64,8 @@ class Causes(NamedTuple):
         operation = self.joins.operation.clip(-1)
         # The legacy profiler has no ids but those of its arrows.
         legacy = by_tool(self.trace, self.tracks, flows.target, LEGACY)
+        if not legacy.any():
+            return operation
         source, target = flows.source[legacy], flows.target[legacy]
         linked = np.isin(source, self.operations.rows) & np.isin(target, self.work.rows)
         operation[np.searchsorted(self.work.rows, target[linked])] = np.searchsorted(
@@ -89,7 +91,7 @@ class Causes(NamedTuple):
         for head, among in groups(self.trace.head[self.work.rows[placed]]):
             if self.tracks.rules[head].category == "kernel":
                 run.kernel_origins(
-                    kernels.named(self.trace.heads[head].name), np.unique(origin[placed[among]]).tolist()
+                    kernels.named(self.trace.heads[head].name), sorted(set(origin[placed[among]].tolist()))
                 )
 
 
