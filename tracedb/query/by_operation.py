@@ -35,16 +35,17 @@ def materialise(duck: Connection, views: Collection[str]) -> None:
         duck.execute(f"ALTER TABLE {table} RENAME TO whole_{table}")
     for low in range(first, last + 1, _OPERATIONS_AT_ONCE):
         high = low + _OPERATIONS_AT_ONCE - 1
+        # Tables, since over filtered views DuckDB misjudges the sizes and plans a cross product.
         duck.execute(
-            "CREATE OR REPLACE VIEW memory_level AS FROM whole_memory_level "
+            "CREATE OR REPLACE TABLE memory_level AS FROM whole_memory_level "
             f"WHERE operation_id BETWEEN {low} AND {high};"
-            "CREATE OR REPLACE VIEW allocation AS FROM whole_allocation "
+            "CREATE OR REPLACE TABLE allocation AS FROM whole_allocation "
             f"WHERE alloc_operation_id <= {high} AND coalesce(free_operation_id >= {low}, true)"
         )
         for name, table in made.items():
             into = f"CREATE TABLE {table} AS" if low == first else f"INSERT INTO {table}"
             duck.execute(f"{into} FROM {quoted(name)}")
     for table in ("memory_level", "allocation"):
-        duck.execute(f"DROP VIEW {table}; ALTER TABLE whole_{table} RENAME TO {table}")
+        duck.execute(f"DROP TABLE {table}; ALTER TABLE whole_{table} RENAME TO {table}")
     for name, table in made.items():
         duck.execute(f"DROP VIEW {quoted(name)}; ALTER TABLE {table} RENAME TO {quoted(name)}")
