@@ -258,6 +258,9 @@ class EventWriter(Writer):
         exact = self._exact(dur_ns)
         return UNKNOWN if exact is None else exact
 
+    def _placed(self, rows: Any, depths: Any) -> None:
+        """Called for each track in turn, with its events that have a start, in order, and the depths of all events."""
+
     def _stage_events(self) -> Any:
         """Stage the tracks and the events. Returns the ids of the spans that a namesake only forwards to."""
         if not self._event_heads:
@@ -287,6 +290,7 @@ class EventWriter(Writer):
         for (device, stream, holds), rows in zip(self._tracks, on_tracks, strict=True):
             names = of_head["name_id"][heads[rows]] if holds == "host" else None
             depths = layout.place(rows, names)
+            self._placed(rows, layout.depth)
             self._staging.add(schema.timeline.track, device_id=device, stream=stream, holds=holds, depths=depths)
             if holds == "work" and stream is not None and depths > 1:
                 checks.overlaps(f"{labels.get(device)}, {stream}", starts[rows], durations[rows])

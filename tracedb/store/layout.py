@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tracedb.store.arrays import UNKNOWN, Integers, groups
+from tracedb.store.arrays import UNKNOWN, Integers, by_start, groups
 from tracedb.store.nesting import self_times
 
 # On a shorter track, a plain loop is faster than setting up the arrays.
@@ -31,7 +31,7 @@ class Layout:
             rows = rows[self._starts[rows] != UNKNOWN]
             starts = self._starts[rows]
             if not (starts[1:] > starts[:-1]).all():
-                rows = rows[np.lexsort((-np.maximum(self._durations[rows], 0), starts))]
+                rows = rows[by_start(starts, np.maximum(self._durations[rows], 0))]
             yield rows
 
     def place(self, rows: Integers, names: Integers | None) -> int:

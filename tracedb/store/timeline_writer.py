@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, cast
 
 from tracedb.store import schema
@@ -19,6 +19,9 @@ _REGION_COLUMNS = ("name", "cycles", "kernel_id", "launch_id", "device_id", "cor
 _CAUSE_COLUMNS = ("event_id", "operation_id", "call_id", "launched_ns")
 _OPERATION_TEXTS = ("shapes", "dtypes", "stack_hash", "error")
 _BATCH = 20_000
+# A reader works out a smaller run's lanes in about the time that a page takes to load.
+_SPANS_WORTH_STORING = 200_000
+_BLOCKS_PER_BATCH = 100
 
 
 class TimelineWriter(EventWriter):
@@ -28,6 +31,8 @@ class TimelineWriter(EventWriter):
         # the number of its texts.
         self._operations = array("q")
         self._operation_texts = Numbering[tuple[str | None, ...]]()
+        self._placed_rows: list[Any] = []
+        self._depths: Any = ()
 
     def operations(self, operations: Iterable[Operation]) -> Sequence[OperationId]:
         """Say which host spans are calls of a framework's ops, and return the operations' ids in order."""
@@ -171,9 +176,64 @@ class TimelineWriter(EventWriter):
     def _finish(self) -> None:
         super()._finish()
         fill_pass_self_times(self._staging)
+        heads, times = self._event_heads, self._times
         forwarded_events = self._stage_events()
+        if self._is_large(len(heads)):
+            self._stage_lanes(heads, times)
+        del heads, times
         if self._operations:
             self._stage_operations(forwarded_events)
+
+    def _is_large(self, events: int) -> bool:
+        counts = self._staging.counts
+        return events + counts["marker"] + counts["counter_track_value"] >= _SPANS_WORTH_STORING
+
+    def _placed(self, rows: Any, depths: Any) -> None:
+        if self._is_large(len(depths)):
+            self._placed_rows.append(rows.astype("int32"))
+            self._depths = depths
+
+    def _stage_lanes(self, heads: "array[int]", times: "array[int]") -> None:
+        import numpy as np
+
+        from tracedb.store import lanes
+
+        staging, tables = self._staging, schema.timeline
+        staging.flush()
+        first_ns, last_ns = staging.time_span()
+        if first_ns is None or last_ns is None or last_ns - first_ns >= 2**63:
+            return
+        numbers = Numbering[tuple[Any, ...]]()
+        kinds = np.array([numbers[head.name_id, head.category, head.kernel] for head in self._heads], np.int32)
+        starts, durations = np.frombuffer(times, np.int64).reshape(-1, 2).T
+        events = lanes.Events(starts, durations, self._depths, lanes.first_of_each(kinds[np.asarray(heads)]))
+        tracks = [lanes.PlacedTrack(*key, rows) for key, rows in zip(self._tracks, self._placed_rows, strict=True)]
+        self._placed_rows, self._depths = [], ()
+        builder = lanes.LaneBuilder(1 if heads else None, 1 if staging.counts["marker"] else None, last_ns)
+        new_rows = chain(
+            builder.events(events, tracks, *self._staged_arrows()),
+            builder.markers(staged_rows(staging, tables.marker, "name", "start_ns", "end_ns", "rank")),
+            builder.counters(staging.read(tables.counter_track_value, "counter_track_id", "at_ns", "value")),
+        )
+        for count, (table, row) in enumerate(new_rows, 1):
+            staging.add(table, **row)
+            if count % _BLOCKS_PER_BATCH == 0:
+                staging.flush()
+
+    def _staged_arrows(self) -> Any:
+        """The rows that arrows leave and reach: the flows, and from each cause's call, or else its operation."""
+        import numpy as np
+
+        from tracedb.store.arrays import integers
+
+        pairs = [np.zeros((2, 0), np.int64)]
+        for batch in self._staging.read(schema.timeline.flow, "from_event_id", "to_event_id"):
+            pairs.append(np.array([integers(column, len(column)) for column in batch]))
+        of_operation = np.append(0, np.frombuffer(self._operations, np.int64)[::3])
+        for batch in self._staging.read(schema.timeline.cause, "call_id", "operation_id", "event_id"):
+            calls, operations, events = (integers(column, len(column)) for column in batch)
+            pairs.append(np.array([np.where(calls > 0, calls, of_operation.take(operations, mode="clip")), events]))
+        return np.concatenate(pairs, axis=1) - 1
 
     def _stage_operations(self, forwarded_events: Any) -> None:
         import numpy as np
