@@ -1,10 +1,9 @@
-"""A run's events in time, for drawing: all of them, or those that start in an interval."""
+"""What the timeline says of a run as a whole, and of one event or marker."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from tracedb.query.intervals import Interval
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 
 class Extent(NamedTuple):
@@ -16,57 +15,120 @@ class Extent(NamedTuple):
     end_ns: int
 
 
-class Cutoff(NamedTuple):
-    """The shortest duration among the longest events, and how many of those events have exactly that duration."""
+class SourceLine(NamedTuple):
+    """`basis` is recorded, inferred, or function where only the function's first line is known."""
 
-    dur_ns: int
-    events: int
+    file: str
+    line: int | None
+    function: str | None
+    basis: str
 
 
-class PlacedEvent(NamedTuple):
-    device_id: int
-    stream: str | None
-    category: str
-    name_id: int
-    start_ns: int
-    dur_ns: int | None
+class EventFacts(NamedTuple):
+    """The operation is the event itself, or the one that asked for it. `arguments` is the text of a JSON object."""
+
+    kind: str | None
     self_ns: int | None
+    bytes: int | None
+    arguments: str | None
     kernel_id: int | None
+    launch: int | None
+    launched_ns: int | None
+    call: str | None
+    operation_id: int | None
+    operation: str | None
+    operation_start_ns: int | None
+    shapes: str | None
+    dtypes: str | None
 
 
-def extent(connection: sqlite3.Connection, run_id: int, interval: Interval | None = None) -> Extent:
+def extent(connection: sqlite3.Connection, run_id: int) -> Extent:
     rows = connection.execute(
         "SELECT count(*), count(start_ns), coalesce(min(start_ns), 0), "
-        f"coalesce(max(start_ns + coalesce(dur_ns, 0)), 0) FROM event WHERE {_inside(interval)}",
+        "coalesce(max(start_ns + coalesce(dur_ns, 0)), 0) FROM event WHERE run_id = ?",
         (run_id,),
     )
     return Extent._make(rows.fetchone())
 
 
-def cutoff_of_longest(connection: sqlite3.Connection, run_id: int, interval: Interval | None, count: int) -> Cutoff:
-    """Where the `count` longest placed events end. There must be at least one."""
-    rows = connection.execute(
-        "SELECT ns, count(*) FROM (SELECT coalesce(dur_ns, 0) AS ns FROM event "
-        f"WHERE {_inside(interval)} AND start_ns IS NOT NULL ORDER BY ns DESC LIMIT ?) GROUP BY ns ORDER BY ns LIMIT 1",
-        (run_id, count),
-    )
-    return Cutoff._make(rows.fetchone())
-
-
-def placed_events(connection: sqlite3.Connection, run_id: int, interval: Interval | None) -> Iterator[PlacedEvent]:
-    """By start and then longest first, so that a parent comes before its children."""
-    rows = connection.execute(
-        "SELECT device_id, stream, category, name_id, start_ns, dur_ns, self_ns, "
-        "(SELECT kernel_id FROM launch WHERE event_id = e.id) "
-        f"FROM event e WHERE {_inside(interval)} AND start_ns IS NOT NULL ORDER BY start_ns, dur_ns DESC, id",
+def timeline_end(connection: sqlite3.Connection, run_id: int) -> int | None:
+    """None where the run has neither an event with a start nor a counter track."""
+    found = connection.execute(
+        "SELECT dur_ns FROM run WHERE id = ?1 AND (EXISTS (SELECT 1 FROM counter_track WHERE run_id = ?1) "
+        "OR EXISTS (SELECT 1 FROM event WHERE run_id = ?1 AND start_ns IS NOT NULL))",
         (run_id,),
     )
-    return map(PlacedEvent._make, rows)
+    return next((dur_ns for (dur_ns,) in found), None)
 
 
-def event_names(connection: sqlite3.Connection, run_id: int) -> dict[int, str]:
-    return dict(connection.execute("SELECT id, name FROM event_name WHERE run_id = ?", (run_id,)))
+def unplaced_events(connection: sqlite3.Connection, run_id: int) -> int:
+    sql = "SELECT count(*) FROM event WHERE run_id = ? AND start_ns IS NULL"
+    return int(connection.execute(sql, (run_id,)).fetchone()[0])
 
 
-def _inside(interval: Interval | None) -> str:
-    return f"run_id = ? AND {interval.condition()}" if interval else "run_id = ?"
+def counter_names(connection: sqlite3.Connection, run_id: int) -> dict[int, tuple[str, int]]:
+    """Each counter track's name and device."""
+    rows = connection.execute("SELECT id, name, device_id FROM counter_track WHERE run_id = ?", (run_id,))
+    return {track_id: (name, device_id) for track_id, name, device_id in rows}
+
+
+def launches_of(connection: sqlite3.Connection, run_id: int, event_ids: Sequence[int]) -> dict[int, tuple[int, int]]:
+    """The kernel and the number of those events that are launches."""
+    rows = connection.execute(
+        "SELECT l.event_id, l.kernel_id, l.n FROM json_each(?) j CROSS JOIN launch l ON l.event_id = j.value "
+        "WHERE +l.run_id = ?",
+        (json.dumps(event_ids), run_id),
+    )
+    return {event_id: (kernel_id, n) for event_id, kernel_id, n in rows}
+
+
+def event_facts(connection: sqlite3.Connection, run_id: int, event_id: int) -> EventFacts | None:
+    found = connection.execute(
+        """
+        SELECT n.kind, e.self_ns, e.bytes, x.arguments, l.kernel_id, l.n, c.launched_ns, call_name.name,
+               o.id, op_name.name, op_event.start_ns, o.shapes, o.dtypes
+        FROM event e
+        JOIN event_name n ON n.id = e.name_id
+        LEFT JOIN event_detail x ON x.event_id = e.id
+        LEFT JOIN launch l ON l.event_id = e.id
+        LEFT JOIN cause c ON c.event_id = e.id
+        LEFT JOIN event call_event ON call_event.id = c.call_id
+        LEFT JOIN event_name call_name ON call_name.id = call_event.name_id
+        LEFT JOIN operation o ON o.id = coalesce((SELECT id FROM operation WHERE event_id = e.id), c.operation_id)
+        LEFT JOIN event op_event ON op_event.id = o.event_id
+        LEFT JOIN event_name op_name ON op_name.id = op_event.name_id
+        WHERE e.id = ? AND e.run_id = ?
+        """,
+        (event_id, run_id),
+    ).fetchone()
+    return None if found is None else EventFacts._make(found)
+
+
+def marker_arguments(connection: sqlite3.Connection, run_id: int, marker_id: int) -> str | None:
+    rows = connection.execute("SELECT arguments FROM marker WHERE id = ? AND run_id = ?", (marker_id, run_id))
+    return next((arguments for (arguments,) in rows), None)
+
+
+def argument_pairs(connection: sqlite3.Connection, arguments: str | None) -> list[tuple[str, str]]:
+    """As text, which keeps every digit of a large number."""
+    sql = (
+        "SELECT key, CASE WHEN type IN ('true', 'false', 'null') THEN type ELSE CAST(value AS TEXT) END FROM json_each"
+    )
+    return connection.execute(f"{sql}(iif(json_valid(?1), ?1, NULL))", (arguments,)).fetchall()
+
+
+def source_lines(connection: sqlite3.Connection, facts: EventFacts, most: int) -> tuple[list[SourceLine], bool]:
+    """The line that called the event's operation. Failing that its kernel's lines, for which the flag is set."""
+
+    def lines(origins: str, key: Any) -> list[SourceLine]:
+        rows = connection.execute(
+            f"SELECT l.file, l.line, max(l.function), min(o.basis) FROM origin o JOIN stack s ON s.id = o.stack_id "
+            f"JOIN location l ON l.id = s.location_id WHERE o.id IN (SELECT origin_id FROM {origins} = ?) "
+            "GROUP BY 1, 2 ORDER BY 1, 2 LIMIT ?",
+            (key, most),
+        )
+        return list(map(SourceLine._make, rows))
+
+    if own := lines("operation_origin WHERE operation_id", facts.operation_id):
+        return own, False
+    return lines("kernel_origin WHERE kernel_id", facts.kernel_id), True

@@ -8,7 +8,7 @@ from tracedb.query.result import Row
 _MOST_LANES = 256
 
 
-class Numbering(dict[Hashable, int]):
+class Numbering(dict[Any, int]):
     """Gives each distinct key a number, in the order in which the keys are first looked up."""
 
     def __missing__(self, key: Hashable) -> int:
@@ -25,20 +25,19 @@ class Track:
         self._starts: list[int] = []
         self._ends: list[int] = []
 
-    def add(self, start: int, length: int | None, kind: int, nested: int = 0) -> bool:
-        """False where there is no lane left. `nested` is how much of the length its children take."""
+    def add(self, start: int, length: int | None, kind: int) -> bool:
+        """False where there is no lane left."""
         n = next((n for n, end in enumerate(self._ends) if end <= start), len(self._ends))
         if n == len(self._ends):
             if n == _MOST_LANES:
                 return False
-            self._lanes.append({"gaps": [], "lengths": [], "kinds": [], "nested": []})
+            self._lanes.append({"gaps": [], "lengths": [], "kinds": []})
             self._starts.append(0)
             self._ends.append(0)
         lane = self._lanes[n]
         lane["gaps"].append(start - self._starts[n])
-        lane["lengths"].append(length)
+        lane["lengths"].append(-1 if length is None else length)
         lane["kinds"].append(kind)
-        lane["nested"].append(nested)
         self._starts[n], self._ends[n] = start, start + (length or 0)
         return True
 

@@ -1,23 +1,45 @@
-// Spans in lanes, as arrays that can be searched by time.
+// Spans in lanes, as arrays that can be searched by time, and where each lane lies on the screen.
 
-function unpackedLane({ gaps, lengths, kinds, nested }) {
+const TRACK_GAP = 7, LABEL_HEIGHT = 30, FOLDED_LANES = 2;
+const NOTHING = { gaps: [], lengths: [] };
+
+// A length of -1 is unknown. A span whose size is above 1 is a group of short events, with `idle` time between them.
+export function fillLane(lane, packed, table) {
   let start = 0;
-  const starts = Float64Array.from(gaps, (gap) => start += gap);
-  return { starts, lengths, kinds, nested, ends: starts.map((start, n) => start + (lengths[n] ?? 0)) };
+  const starts = Float64Array.from(packed.gaps, (gap) => start += gap);
+  const ends = starts.map((start, n) => start + Math.max(packed.lengths[n], 0));
+  return Object.assign(lane, { sizes: null, idle: null }, packed, { starts, ends, table });
 }
 
-// A row for each lane, with its place from the top. A track's events that were only counted get a thin one.
-export function rowsOf(data) {
-  const rows = [];
+// Each track with its lanes unpacked. A served lane is empty until its window comes.
+export function unpackedTracks(data) {
+  return data.tracks.map((about) => {
+    const track = { ...about, folded: about.holds === "intervals" && about.lanes.length > FOLDED_LANES + 1 };
+    track.lanes = about.lanes.map((lane) => fillLane({ track, id: lane.id }, lane.gaps ? lane : NOTHING, data.kinds));
+    return track;
+  });
+}
+
+export const canFold = (track) => track.lanes.length > FOLDED_LANES;
+
+// Gives each track and lane its `top` and `height`. A folded track's other lanes get a `top` of null.
+export function layOut(tracks) {
   let top = 4;
-  for (const track of data.tracks) {
-    const height = track.thin ? 6 : 18, start = top;
-    const own = track.lanes.map((lane) => ({ track, lane: unpackedLane(lane), top: (top += height) - height, height }));
-    if (track.counted?.length) own.push({ track, counted: track.counted, top: (top += 8) - 8, height: 8 });
-    top = Math.max(top, start + 30) + 7;
-    rows.push({ track, label: true, top: start, height: top - start }, ...own);
+  for (const track of tracks) {
+    const height = track.thin ? 6 : track.holds === "samples" ? 36 : 18;
+    track.top = top;
+    for (const [depth, lane] of track.lanes.entries()) {
+      Object.assign(lane, { height, top: track.folded && depth >= FOLDED_LANES ? null : (top += height) - height });
+    }
+    top = Math.max(top, track.top + LABEL_HEIGHT) + TRACK_GAP;
+    track.height = top - track.top;
   }
-  return { rows, height: top };
+  return top;
+}
+
+export function lanesBetween(tracks, top, bottom) {
+  const isBetween = (one) => one.top !== null && one.top + one.height > top && one.top < bottom;
+  return tracks.filter(isBetween).flatMap((track) => track.lanes.filter(isBetween));
 }
 
 // The first position whose value is at least `wanted`.
@@ -30,26 +52,26 @@ export function firstFrom(values, wanted, low = 0) {
   return low;
 }
 
-// The span under a moment, or else one within `slack` of it.
-export function spanAt(lane, moment, slack) {
-  const under = firstFrom(lane.ends, moment), near = firstFrom(lane.ends, moment - slack);
-  return lane.starts[under] <= moment ? under : lane.starts[near] <= moment + slack ? near : null;
+// The position of the span under a moment, or else of the nearest within `slack` of it.
+export function positionAt({ starts, ends }, moment, slack) {
+  const next = firstFrom(starts, moment), [before, after] = [moment - ends[next - 1], starts[next] - moment];
+  if (after === 0 || (after <= slack && !(before < after))) return next;
+  return before <= slack ? next - 1 : null;
 }
 
-// As a table, the spans that start in an interval, by name.
-export function totals(data, rows, from, to) {
-  const found = new Map();
-  for (const { lane } of rows.filter((row) => row.lane)) {
-    for (let n = firstFrom(lane.starts, from); lane.starts[n] < to; n++) {
-      const [name, category, kernel] = data.kinds[lane.kinds[n]];
-      const row = found.get(lane.kinds[n]) ?? [name, category, 0, null, null, kernel];
-      found.set(lane.kinds[n], row);
-      row[2]++;
-      if (lane.lengths[n] === null) continue;
-      row[3] += lane.lengths[n];
-      row[4] += lane.lengths[n] - lane.nested[n];
-    }
-  }
-  const shown = ["name", "category", "events", "total_ns", "self_ns"];
-  return { shown, columns: [...shown, "kernel_id"], rows: [...found.values()].sort((a, b) => b[4] - a[4]) };
+export function spanOf(lane, n) {
+  const [start, end] = [lane.starts[n], lane.lengths[n] < 0 ? null : lane.ends[n]];
+  if (lane.lows) return { lane: lane.id, start, end, name: lane.track.name, low: lane.lows[n], high: lane.highs[n] };
+  const [name, category, kernel] = lane.table[lane.kinds[n]];
+  const launch = { kernel_id: lane.kernels?.[n] || kernel, launch: lane.launches?.[n] || null };
+  return {
+    lane: lane.id,
+    start,
+    end,
+    name,
+    category,
+    size: lane.sizes?.[n] ?? 1,
+    idle: lane.idle?.[n] ?? 0,
+    ...launch,
+  };
 }
