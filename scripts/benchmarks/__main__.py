@@ -21,6 +21,7 @@ PARTS = {
     "recording": "VIZ=1 alone",
     "torch_recording": "the program alone",
     "report": "",
+    "serve": "a tenth of the events",
     "sqtt": "tinygrad's decoder",
     "kineto": "Perfetto",
     "hta": "Holistic Trace Analysis",
