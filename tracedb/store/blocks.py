@@ -129,14 +129,14 @@ def tree_of(items: Any) -> Iterator[Block]:
 
 def encoded(columns: Spans | Samples | Arrows, start_ns: int) -> bytes:
     """Each column is stored above its least value, in as few bytes as that needs. Times count from `start_ns`."""
-    values = np.stack([column.view(np.int64) if column.dtype.kind == "f" else column for column in columns])
-    values[0] -= start_ns
-    least = values.min(axis=1)
-    above = (values - least[:, None]).view(np.uint64)
     packed = []
-    for base, most, column in zip(least.tolist(), above.max(axis=1).tolist(), above, strict=True):
-        width = 1 if most < 2**8 else 2 if most < 2**16 else 4 if most < 2**32 else 8
-        packed.append((base, width, column.astype(f"<u{width}").tobytes() if most else b""))
+    for n, given in enumerate(columns):
+        column = given.view(np.int64) if given.dtype.kind == "f" else given
+        least, most = (int(column[0]),) * 2 if column.strides == (0,) else (int(column.min()), int(column.max()))
+        width = next(width for width in (1, 2, 4, 8) if most - least < 256**width)
+        # Narrowing first wraps around, and the subtraction wraps back.
+        above = column.astype(f"<u{width}") - least % 256**width if most > least else None
+        packed.append((least if n else least - start_ns, width, b"" if above is None else above.tobytes()))
     return msgspec.msgpack.encode((len(columns.start), packed))
 
 

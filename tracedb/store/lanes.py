@@ -118,7 +118,7 @@ def _spans(events: Events, rows: Integers) -> Spans:
 
 
 def _singles(starts: Integers, lengths: Integers, kinds: Integers, rows: Integers) -> Spans:
-    return Spans(starts, lengths, kinds, rows, np.ones(len(rows), np.int64), np.zeros(len(rows), np.int64))
+    return Spans(starts, lengths, kinds, rows, integers(1, len(rows)), integers(0, len(rows)))
 
 
 def _arrows_by_lane(events: Events, lanes: list[Integers], tails: Integers, heads: Integers) -> Iterator[Arrows]:

@@ -13,6 +13,9 @@ const touching = (arrows, from, to) => arrows.filter(([, a, , b]) => (from <= a 
 // `drawn()` gives the tracks. Nothing is ever aborted, as that would end a worker and lose what it has read.
 export function servedWindows(drawn) {
   let wanted = null, loaded = null, isFetching = false;
+  // Other requests wait for the first window. Else a second worker would read a run without stored lanes all over again.
+  const { promise: first, resolve: hasBegun } = Promise.withResolvers();
+  const ask = (name, key) => first.then(() => request(name, key));
   const isLoaded = () =>
     loaded && Math.abs(loaded.resolution - wanted.resolution) <= 1e-3 * wanted.resolution &&
     loaded.start <= wanted.from && wanted.to < loaded.end && wanted.lanes.every((lane) => lane.id in loaded.lanes);
@@ -31,6 +34,7 @@ export function servedWindows(drawn) {
       }
     } finally {
       isFetching = false;
+      hasBegun();
       drawn().element.removeAttribute("aria-busy");
     }
   }
@@ -41,8 +45,8 @@ export function servedWindows(drawn) {
       if (!isFetching && !isLoaded()) fetchWanted();
     },
     arrows: (from, to) => loaded ? loaded.arrows && touching(loaded.arrows, from, to) : [],
-    span: (lane, start) => request("timeline_span", { lane, start }),
-    figures: (start, end) => request("timeline_selection", { start, end }),
+    span: (lane, start) => ask("timeline_span", { lane, start }),
+    figures: (start, end) => ask("timeline_selection", { start, end }),
   };
 }
 
