@@ -4,7 +4,7 @@ Events that are already there get no track and no depth: working those out takes
 """
 
 from alembic import op
-from sqlalchemy import INTEGER, REAL, TEXT, Column, ForeignKey, text
+from sqlalchemy import INTEGER, REAL, TEXT, Column, ForeignKey
 from sqlalchemy.schema import SchemaItem
 
 revision = "0005"
@@ -54,7 +54,6 @@ def upgrade() -> None:
     # Alembic would add the reference apart from the column, which SQLite cannot do.
     op.execute("ALTER TABLE event ADD COLUMN track_id INTEGER REFERENCES track (id)")
     op.add_column("event", Column("depth", INTEGER))
-    op.create_index("long_events", "event", ["run_id", "start_ns"], sqlite_where=text("dur_ns >= 1000000"))
     _detail_table("event_detail", _link("event_id", "event", key=True), Column("arguments", TEXT, nullable=False))
     _run_table("flow", Column("name", TEXT), _link("from_event_id", "event"), _link("to_event_id", "event"))
     _run_table("counter_track", _link("device_id", "device"), Column("name", TEXT, nullable=False))

@@ -13,12 +13,6 @@ from tests.support import ROOT, picked, rows
 from tracedb import Event, Launch, TraceDBError
 from tracedb.store import layout
 
-WINDOW = """
-SELECT id FROM event WHERE run_id = ?1 AND start_ns >= ?2 - 1000000 AND start_ns < ?3 AND start_ns + dur_ns > ?2
-UNION ALL
-SELECT id FROM event WHERE run_id = ?1 AND dur_ns >= 1000000 AND start_ns < ?2 - 1000000 AND start_ns + dur_ns > ?2
-"""
-
 
 def nested_spans(chance, start, end):
     yield start, end
@@ -48,21 +42,6 @@ def test_depths_never_overlap_and_each_moment_goes_to_the_span_that_began_last(d
     placed = sorted((depth, *one) for (_, depth), one in zip(stored, spans, strict=True))
     assert all(a[0] < b[0] or a[2] <= b[1] for a, b in pairwise(placed))
     assert picked(db.query("tracks"), "depths") == [(placed[-1][0] + 1,)]
-    window = {found for (found,) in rows(db, WINDOW, 1, 700, 760)}
-    assert window == {n for n, (start, end) in enumerate(spans, 1) if start < 760 and end > 700}
-
-
-def test_a_window_is_read_from_indexes(db):
-    chance = random.Random(0)
-    spans = [(start := chance.randrange(10**8), start + 10 ** chance.randrange(3, 8)) for _ in range(300)]
-    with db.recorder() as run:
-        run.events(Event("span", "host", *one) for one in [(0, 1), *spans])
-    window = (1, 5 * 10**7, 5 * 10**7 + 10**5)
-    with closing(sqlite3.connect(db.path)) as connection:
-        plan = " ".join(row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {WINDOW}", window))
-        found = sorted(event for (event,) in connection.execute(WINDOW, window))
-    assert found == [n for n, (start, end) in enumerate(spans, 2) if start < window[2] and end > window[1]] != []
-    assert "event_by_run (run_id=? AND start_ns>? AND start_ns<?)" in plan and "long_events (run_id=?" in plan
 
 
 def test_columns_store_the_same_as_rows(db):

@@ -44,8 +44,6 @@ event = run_table(
     column("depth", INTEGER, "its level in the track, from 0. Events of one track and depth never overlap"),
     by=("start_ns",),
 )
-# A window of the timeline has the events that start in it or just before, and long ones that started earlier.
-event.index("long_events", "run_id", "start_ns", where="dur_ns >= 1000000")
 
 event_detail = detail_table(
     "event_detail",
