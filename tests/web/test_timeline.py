@@ -18,6 +18,7 @@ from tracedb.store.runs import all_runs
 from tracedb.web.packing.timeline import packed_timeline
 from tracedb.web.parts import timeline
 from tracedb.web.parts.reader import Reader
+from tracedb.web.parts.waves import wave_tracks
 
 
 @contextmanager
@@ -176,3 +177,24 @@ def test_a_damaged_block_is_an_error_and_removing_the_run_leaves_none(db, monkey
         timeline.window(reader, "0", 0, END, 0)
     db.remove("latest")
     assert db.sql("SELECT (SELECT count(*) FROM lane) + count(*) AS n FROM lane_block")[0]["n"] == 0
+
+
+def test_the_gap_before_an_issue_is_not_drawn_as_the_instruction_before_it(known):
+    with reading(known.path) as reader:
+        launch, kernel, wave, start = reader.connection.execute(
+            "SELECT l.id, l.kernel_id, w.id, w.start_cycle FROM issue i, wave w, launch l "
+            "WHERE w.id = i.wave_id AND l.id = i.launch_id ORDER BY w.start_cycle, w.id"
+        ).fetchone()
+        waits = [
+            n
+            for (n,) in reader.connection.execute(
+                "SELECT waited_cycles FROM issue WHERE wave_id = ? ORDER BY seq", [wave]
+            )
+        ]
+        data = wave_tracks(reader, kernel, launch, most_waves=99, most_issues=99)
+    (lane,) = data["tracks"][0]["lanes"]
+    spans = list(
+        zip(accumulate(lane["gaps"]), lane["lengths"], (data["kinds"][n][1] for n in lane["kinds"]), strict=True)
+    )
+    assert [span[:2] for span in spans if span[2] != "no issue"] == [(start + n, 1) for n in accumulate(waits)]
+    assert sum(lane["lengths"]) == sum(waits) + 1 > len(waits)

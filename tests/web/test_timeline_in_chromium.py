@@ -93,3 +93,11 @@ def test_what_is_left_out_is_said_and_an_option_includes_it(known, report, monke
     assert report.write("--between", "step#2", "--kernel", "relu").visit("timeline").texts(".left-out") == []
     assert sorted(report.column(".totals", "name")) == ["matmul_a", "outer", "relu"]
     assert "--kernel NAME" in report.visit("kernels?kernel=1").texts(".note")[0]
+
+
+def test_each_unit_of_the_waves_has_a_colour_of_its_own(db, report, gemm_profile):
+    db.ingest(gemm_profile)
+    (kernel_id,) = {row["kernel_id"] for row in db.query("sqtt waves")}
+    swatches = report.write().visit(f"kernels?kernel={kernel_id}&tab=waves").page.locator(".tracks .swatch")
+    fills = swatches.evaluate_all("all => all.map(one => getComputedStyle(one, '::before').backgroundColor)")
+    assert len(set(fills)) == len(fills) > 8

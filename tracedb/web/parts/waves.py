@@ -33,14 +33,19 @@ def wave_tracks(reader: Reader, kernel_id: int, launch_id: int, *, most_waves: i
         if own := by_wave.get(wave.id):
             traced.append(track := Track(name=f"Wave {wave.id}", detail=f"SE {wave.se} · slot {wave.slot}"))
             cycle = wave.start_cycle
-            # An instruction lasts until its wave's next issue, as a stall does.
-            for issue, length in zip(own, [*(later.waited_cycles for later in own[1:]), None], strict=True):
+            # The trace has only the cycle of each issue. A wait such as s_waitcnt is issued when it is over, so a gap
+            # is drawn by itself, and is not made part of the instruction before it.
+            for n, issue in enumerate(own):
+                text, taken = code.get(issue.pc, issue.unit), min(n, 1)
+                if issue.waited_cycles > taken:
+                    track.add(cycle + taken, issue.waited_cycles - taken, kinds[f"until {text}", "no issue", None])
                 cycle += issue.waited_cycles
-                track.add(cycle, length, kinds[code.get(issue.pc, issue.unit), issue.unit, None])
+                track.add(cycle, 1, kinds[text, issue.unit, None])
     return {
         "from": waves[0].start_cycle,
         "to": max(wave.end_cycle or wave.start_cycle for wave in waves),
         "kinds": list(kinds),
+        "grey": "no issue",
         "tracks": [track.packed() for track in (*traced, *(compute_units[key] for key in sorted(compute_units)))],
         "waves": [drawn, len(waves)],
         "issues": [len(issues), max(len(issues), sum(wave.instructions or 0 for wave in waves))],

@@ -9,7 +9,7 @@ export const RULER = 24;
 // In pixels. What is narrower than a cell is drawn as its share of one, so that sparse events do not look like work.
 export const CELL = 2;
 
-const SERIES = 8, STUB = 16;
+const SERIES = 8, GREY = 7, STUB = 16;
 
 function hue(text) {
   let hash = 0;
@@ -24,13 +24,16 @@ function furtherColour(n) {
 
 export class Painter {
   // `scale` has `tick(value, step)`, and `byCategory` to colour spans by that instead of by name.
+  // Then the category that `data.grey` names is the only grey one.
   constructor(canvas, data, tracks, scale) {
     Object.assign(this, { canvas, tracks, scale, pen: canvas.getContext("2d"), fills: new WeakMap() });
     const names = ["card", "line", "dim", "text", "accent", "sunken", "on-series"];
     this.colours = Object.fromEntries(names.map((name) => [name, colour(name)]));
     this.palette = Array.from({ length: SERIES }, (_, n) => colour(`series-${n}`));
     const categories = scale.byCategory ? [...new Set(data.kinds.map(([, category]) => category))] : [];
-    this.legend = new Map(categories.map((category, n) => [category, this.palette[n] ?? furtherColour(n)]));
+    const hues = this.palette.slice(0, GREY), coloured = categories.filter((category) => category !== data.grey);
+    this.legend = new Map(coloured.map((category, n) => [category, hues[n] ?? furtherColour(n)]));
+    if (categories.includes(data.grey)) this.legend.set(data.grey, this.palette[GREY]);
     this.font = getComputedStyle(document.body).fontFamily;
   }
 

@@ -46,8 +46,6 @@ export function spanCard(span, lanes, actions) {
     ],
     ["asked for by the host", known(span.launched_ns, (ns) => offset(ns - span.start))],
     ["operation", known(span.operation_id, operation)],
-    ["shapes", known(span.shapes, (text) => shortened(text, 200))],
-    ["types", known(span.dtypes, (text) => shortened(text, 200))],
   ]);
   const leads = [
     [
@@ -57,6 +55,7 @@ export function spanCard(span, lanes, actions) {
     ["comes from", list(joined(false))],
     ["leads to", list(joined(true))],
   ];
+  const inputs = [["input shapes", span.shapes], ["input types", span.dtypes]].filter(([, text]) => text);
   const buttons = length > 0 && [
     h("button", { onclick: () => actions.zoom(span.start, span.end) }, "Zoom to it"),
     h("button", { onclick: () => actions.select([span.start, span.end]) }, "Select its interval"),
@@ -66,6 +65,7 @@ export function spanCard(span, lanes, actions) {
     h("div.toolbar", {}, h("h2", { title: span.name }, shortened(span.name, 300)), buttons),
     own,
     leads.some(([, value]) => value) && facts(leads),
+    inputs.length > 0 && facts(inputs.map(([name, text]) => [name, shortened(text, 400)])),
     span.more_links > 0 && note(`It has ${count(span.more_links)} more arrows.`),
     span.arguments?.length > 0 &&
       h(
@@ -75,6 +75,6 @@ export function spanCard(span, lanes, actions) {
         facts(span.arguments.map(([key, text]) => [key, shortened(text ?? "", 2000)])),
       ),
     !served && span.category !== "marker" &&
-      note("`tracedb serve` also shows an event's arguments, operation and line."),
+      note("tracedb serve also shows an event's arguments, operation and line."),
   );
 }

@@ -14,10 +14,11 @@ import { packedWindows, servedWindows } from "tracedb/windows.js";
 // Adding up a whole run takes time in proportion to it, so beyond this it waits until it is asked for.
 const MOST_ADDED_UNASKED = 200_000;
 
-// The ticks of a ruler share the unit of its `last` moment.
-function tick(ns, step, last = ns) {
-  const [unit, size] = timeUnit(Math.max(last, step));
-  return `${(ns / size).toFixed(Math.max(Math.ceil(Math.log10(size / step) - 1e-9), 0))} ${unit}`;
+// The ticks of a ruler share their digits, and the unit of its `last` moment.
+function tick(ns, step, last) {
+  const [unit, size] = timeUnit(Math.max(last ?? ns, step));
+  const digits = (ns / size).toFixed(Math.max(Math.ceil(Math.log10(size / step) - 1e-9), 0));
+  return `${last === undefined ? Number(digits) : digits} ${unit}`;
 }
 
 export async function timeline(params) {
