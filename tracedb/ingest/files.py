@@ -10,6 +10,7 @@ from pathlib import Path
 from tracedb.collector import collector_paused
 from tracedb.errors import TraceDBError
 from tracedb.formats.source import Source, combined_digest, find_sources
+from tracedb.ingest.program_sources import keep_sources
 from tracedb.ingest.unread_formats import unread_format
 from tracedb.recorders import registry
 from tracedb.recorders.protocol import Options, TraceRecorder
@@ -22,9 +23,14 @@ from tracedb.store.runs import Run, runs_by_digest
 
 
 def store_files(
-    database: Path, paths: Sequence[Path], facts: RunFacts, options: Options, skipped: Mapping[str, int] | None = None
+    database: Path,
+    paths: Sequence[Path],
+    facts: RunFacts,
+    options: Options,
+    skipped: Mapping[str, int] | None = None,
+    program_texts: Mapping[str, str] | None = None,
 ) -> Stored:
-    """`skipped` counts what was lost before the files were written."""
+    """`skipped` counts what was lost before the files were written. `program_texts` are a recorded program's source."""
     sources, recorders = find_sources(paths), registry.recorders()
     warnings = list(registry.problems())
     readers = {source: recorders_of(source, warnings) for source in sources}
@@ -60,6 +66,7 @@ def store_files(
                 run.peak(resource, per_s, flag)
         for recorder, found in claimed.items():
             recorder.record(found if recorder.takes_repeats else _distinct(found, run), run, options)
+        keep_sources(run, program_texts or {})
         options.progress("writing the database")
         facts.digest = digest()
         stored = run.commit()

@@ -13,6 +13,7 @@ from pathlib import Path
 from tracedb.errors import TraceDBError
 from tracedb.ingest import program, signals
 from tracedb.ingest.files import store_files
+from tracedb.ingest.program_sources import saved_sources
 from tracedb.recorders import registry
 from tracedb.recorders.protocol import Options
 from tracedb.store.publish import RunFacts, check_destination
@@ -98,7 +99,7 @@ def _store(database: Path, folder: Path, earlier: set[Path], facts: RunFacts, op
     cut_off = [path for capture in captures for path in capture.cut_off]
     facts.partial |= bool(cut_off)
     skipped = {"capture hooks that failed and were turned off": program.failed_hooks(folder)}
-    stored = store_files(database, paths, facts, options, skipped)
+    stored = store_files(database, paths, facts, options, skipped, saved_sources(folder))
     stored.warnings.extend(f"{path.name} was cut off while it was written, and is left out." for path in cut_off)
     stored.warnings.extend(warnings)
     hooked = {recorder.name for recorder in registry.recorders() if recorder.hooks}

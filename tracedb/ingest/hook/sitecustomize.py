@@ -88,6 +88,7 @@ class _Patcher:
             # Only now, so that a process with nothing to capture keeps its usual handling of signals.
             if "_tracedb_termination" not in sys.modules:
                 self._own.guarded(lambda: self._own.neighbour("_tracedb_termination").install(self._own.folder))()
+                self._own.guarded(lambda: self._own.neighbour("_tracedb_sources").install(self._own.folder))()
             for context, function in self._hooks[name]:
                 context.patch(module, function)
 
