@@ -2,18 +2,10 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
-from tracedb.query.intervals import Interval
-
-
-class ProfiledLaunch(NamedTuple):
-    """`n` counts the kernel's launches."""
-
-    id: int
-    n: int
-    metric_ids: list[int]
+from tracedb.query.narrowing import commas
 
 
 class InstanceValue(NamedTuple):
@@ -33,27 +25,6 @@ class MetricValue(NamedTuple):
     unit: str | None
 
 
-def profiled_launches(
-    connection: sqlite3.Connection, run_id: int, interval: Interval | None = None
-) -> dict[int, list[ProfiledLaunch]]:
-    """Each kernel's launches that have counters, metrics or waves, in order."""
-    # Metrics have no index by launch, so their ids are gathered in one pass.
-    metric_ids: defaultdict[int, list[int]] = defaultdict(list)
-    for metric_id, launch_id in connection.execute("SELECT id, launch_id FROM metric WHERE run_id = ?", (run_id,)):
-        metric_ids[launch_id].append(metric_id)
-    launches: defaultdict[int, list[ProfiledLaunch]] = defaultdict(list)
-    for kernel_id, launch_id, n in connection.execute(
-        "SELECT kernel_id, l.id, n FROM launch l JOIN event e ON e.id = event_id "
-        f"WHERE l.run_id = :run AND {interval.condition() if interval else 'TRUE'} AND ("
-        "EXISTS (SELECT 1 FROM counter_sample WHERE launch_id = l.id) "
-        "OR l.id IN (SELECT launch_id FROM wave WHERE run_id = :run) "
-        "OR l.id IN (SELECT launch_id FROM metric WHERE run_id = :run)) ORDER BY n",
-        {"run": run_id},
-    ):
-        launches[kernel_id].append(ProfiledLaunch(launch_id, n, metric_ids[launch_id]))
-    return dict(launches)
-
-
 def counter_samples(connection: sqlite3.Connection, launch_id: int) -> dict[str, list[InstanceValue]]:
     samples: defaultdict[str, list[InstanceValue]] = defaultdict(list)
     for counter, *sample in connection.execute(
@@ -65,8 +36,23 @@ def counter_samples(connection: sqlite3.Connection, launch_id: int) -> dict[str,
     return dict(samples)
 
 
-def metric_values(connection: sqlite3.Connection, metric_ids: Sequence[int]) -> list[MetricValue]:
-    """By name."""
-    ids = ", ".join(f"{one:d}" for one in metric_ids)
-    rows = connection.execute(f"SELECT name, value, unit FROM metric WHERE id IN ({ids}) ORDER BY name")
-    return list(map(MetricValue._make, rows))
+def counter_totals(connection: sqlite3.Connection, launch_id: int) -> list[tuple[str, int | None]]:
+    """Each counter's name, and its sum over the hardware's instances."""
+    return connection.execute(
+        "SELECT name, value FROM counter_total JOIN counter ON id = counter_id WHERE launch_id = ? ORDER BY counter_id",
+        (launch_id,),
+    ).fetchall()
+
+
+def metric_values(
+    connection: sqlite3.Connection, run_id: int, launch_ids: Collection[int]
+) -> defaultdict[int, list[MetricValue]]:
+    """By launch, and in each by name. Metrics have no index by launch, so ask for many launches at once."""
+    found: defaultdict[int, list[MetricValue]] = defaultdict(list)
+    for launch_id, *metric in connection.execute(
+        "SELECT launch_id, name, value, unit FROM metric "
+        f"WHERE run_id = ? AND launch_id IN ({commas(launch_ids)}) ORDER BY name",
+        [run_id],
+    ):
+        found[launch_id].append(MetricValue._make(metric))
+    return found

@@ -44,6 +44,15 @@ def profiled_instructions(connection: sqlite3.Connection, run_id: int, kernel_id
     ]
 
 
+def has_profiled_instructions(connection: sqlite3.Connection, run_id: int, kernel_id: int) -> tuple[bool, bool]:
+    """Whether it has any, and whether any of them has a source line."""
+    count, placed = connection.execute(
+        "SELECT count(*), count(location_id) FROM profiled_instruction WHERE run_id = ? AND kernel_id = ?",
+        (run_id, kernel_id),
+    ).fetchone()
+    return count > 0, placed > 0
+
+
 def embedded_source(connection: sqlite3.Connection, run_id: int, file: str) -> str | None:
     row = connection.execute(
         "SELECT text FROM embedded_source JOIN content ON hash = text_hash WHERE run_id = ? AND file = ?",

@@ -69,6 +69,10 @@ def instructions(connection: sqlite3.Connection, kernel_id: int) -> list[StoredI
     return list(map(StoredInstruction._make, rows))
 
 
+def has_instructions(connection: sqlite3.Connection, kernel_id: int) -> bool:
+    return connection.execute("SELECT 1 FROM instruction WHERE kernel_id = ?", [kernel_id]).fetchone() is not None
+
+
 def instruction_trace(connection: sqlite3.Connection, run_id: int, kernel_id: int) -> InstructionTrace:
     of_kernel = "t JOIN launch l ON l.id = t.launch_id WHERE t.run_id = ? AND l.kernel_id = ?"
     totals = connection.execute(

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
 from tracedb.errors import NoMatchError, TraceDBError
-from tracedb.model.counters import ProfiledLaunch, profiled_launches
 from tracedb.query.answer import Question, answer
 from tracedb.query.intervals import find_interval
 from tracedb.query.result import Result, Row
@@ -42,10 +40,6 @@ class RunViews:
                 groups[row["kernel_id"]].append(row)
             self._by_kernel[key] = dict(groups)
         return self._by_kernel[key]
-
-    @cached_property
-    def profiled_launches(self) -> dict[int, list[ProfiledLaunch]]:
-        return profiled_launches(self.connection, self.run.id, self.interval)
 
     def devices(self) -> dict[int, Row]:
         return {row["device_id"]: row for row in self.ask("devices", whole_run=True)}

@@ -16,13 +16,13 @@ from tracedb.store.file import snapshot
 from tracedb.store.runs import all_runs, find_run
 from tracedb.text import storable
 from tracedb.web import budget
-from tracedb.web.packing import diff, kernels, memory, overview, passes, timeline
+from tracedb.web.packing import diff, kernels, memory, overview, passes, source, timeline
 from tracedb.web.packing.packer import Packer
 from tracedb.web.page import Page
 from tracedb.web.parts.reader import Baseline, Reader, command_line
 from tracedb.web.parts.serving import SECTIONS
 
-_PACKING = (overview, diff, timeline, kernels, passes, memory)
+_PACKING = (overview, diff, timeline, source, kernels, passes, memory)
 
 
 class Written(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tracedb.errors import NoMatchError
+from tracedb.analysis.subject import Subject
 from tracedb.query.names import Names
 from tracedb.query.result import Row
 from tracedb.web.budget import Budget
@@ -32,6 +32,9 @@ class Packer:
 def _matching(reader: Reader, name: str) -> list[tuple[str, int]]:
     """The kind and the id of each kernel, schedule and compilation that a name matches."""
     names = Names(reader.connection, [reader.run])
-    if not (matches := names.matches(name)):
-        raise NoMatchError(f'no kernel matches "{name}" in run {reader.run.name}. {names.suggestion(name)}')
-    return [(entry.kind, entry.id) for entry in matches[0].entries or names.of_run(reader.run)]
+    if matches := names.matches(name):
+        return [(entry.kind, entry.id) for entry in matches[0].entries or names.of_run(reader.run)]
+    # This reads NAME#N as `show` does, and says what is wrong with any other name.
+    subject = Subject(reader.connection, name, reader.run.name, compiled=False)
+    found = [("compilation", subject.history.compilation.id)] if subject.has_passes else []
+    return found if subject.kernel_id is None else [("kernel", subject.kernel_id), *found]

@@ -1,108 +1,136 @@
-"""One kernel's page: its lines, source, assembly, counters and waves."""
+"""One kernel's page. What a tab alone needs is a part of its own, so that the page opens without it."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from tracedb.analysis.disassembly import disassemble
-from tracedb.errors import TraceDBError
-from tracedb.model.counters import MetricValue, ProfiledLaunch, counter_samples, metric_values
-from tracedb.model.kernels import instructions, read_code
+from tracedb.analysis.line_margin import assembly_of
+from tracedb.analysis.subject import Subject
+from tracedb.errors import NoMatchError
+from tracedb.model.instructions import has_profiled_instructions
+from tracedb.model.kernel_names import kernel_name, numbered_names
+from tracedb.model.kernel_views import KernelViews
+from tracedb.model.kernels import first_of_its_source, has_instructions, read_code
+from tracedb.model.launches import LaunchRow
+from tracedb.model.passes import compiled_with_graph, first_compilation
 from tracedb.query.result import Row
+from tracedb.web.parts.kernels import has_ranks, kernel_rows, table_of_kernels
 from tracedb.web.parts.reader import Reader
-from tracedb.web.parts.tables import exact, table_of
-from tracedb.web.parts.waves import wave_tracks
+from tracedb.web.parts.serving import served
+from tracedb.web.parts.tables import table_of
+
+_MOST_TRACED_LAUNCHES = 500
 
 
 class _Table(NamedTuple):
     shown: tuple[str, ...]
     whole_run: bool = False
+    hidden: tuple[str, ...] = ()
 
 
-# Any view with a `kernel_id` can be listed here, and then placed on the page in static/kernel.js.
+# By the tab that shows them. Any view with a `kernel_id` can be listed here, and then placed in static/kernel.js.
 _TABLES = {
-    "kernel_lines": _Table(("file", "line", "function?", "op", "direction", "code?", "caveat?"), whole_run=True),
-    "boundary_reasons": _Table(("reason", "op?", "file?", "line?", "bytes", "calls", "rule?"), whole_run=True),
-    "bank_conflicts": _Table(
-        ("launches", "conflicts??", "active??", "unit?", "conflict_percent??", "reported_percent??")
-    ),
-    "cache_hit_rate": _Table(("launches", "hits??", "misses??", "unit?", "hit_percent??", "reported_percent??")),
-    "kernel_counters": _Table(("counter", "launches", "value")),
-    "instruction_mix": _Table(("unit", "hits", "percent", "stall_cycles??", "stall_percent??")),
-    "operation_kernels": _Table(("operation", "shapes?", "launches", "total_ns", "mean_ns")),
-    "region_totals": _Table(("region", "passes", "lanes?", "min_cycles", "mean_cycles", "max_cycles"), whole_run=True),
+    "page": {
+        "kernel_lines": _Table(("file", "line", "function?", "op", "direction", "code?"), True, ("caveat",)),
+        "boundary_reasons": _Table(
+            ("reason", "op?", "file?", "line?", "bytes", "calls", "rule?"), True, ("explanation",)
+        ),
+        "search_candidates": _Table(
+            ("problem?", "round", "options", "best_ns", "times_winner??", "chosen"),
+            hidden=("candidate_id", "cached_method", "device_id"),
+            whole_run=True,
+        ),
+        "region_totals": _Table(("region", "passes", "lanes?", "min_cycles", "mean_cycles", "max_cycles"), True),
+        "instruction_mix": _Table(("unit", "hits", "percent", "stall_cycles??", "stall_percent??")),
+    },
+    "counters": {
+        "bank_conflicts": _Table(
+            ("launches", "conflicts??", "active??", "unit?", "conflict_percent??", "reported_percent??")
+        ),
+        "conflict_lines": _Table(("file", "line", "conflicts", "shared_accesses??", "percent", "code?")),
+        "cache_hit_rate": _Table(("launches", "hits??", "misses??", "unit?", "hit_percent??", "reported_percent??")),
+        "kernel_occupancy": _Table(("launches", "achieved_percent??", "theoretical_percent??", "estimated_percent??")),
+        "kernel_counters": _Table(("counter", "launches", "value")),
+        "kernel_advice": _Table(("severity", "rule", "title", "speedup_percent??", "speedup_of??", "advice")),
+    },
+    "operations": {"operation_kernels": _Table(("operation", "shapes?", "launches", "total_ns", "mean_ns"))},
+    "assembly": {"stall_reasons": _Table(("reason", "samples", "percent"))},
 }
 
 
+def has_kernels(reader: Reader) -> bool:
+    return reader.has("kernel")
+
+
+def views_of(reader: Reader, kernel_id: int) -> KernelViews:
+    """For an id that came in a link."""
+    if kernel_name(reader.connection, reader.run, kernel_id) is None:
+        raise NoMatchError(f"run {reader.run.name} has no such kernel.", "Choose one under Kernels.")
+    return KernelViews(reader.engine, reader.run, [kernel_id], reader.between)
+
+
+@served("kernel", when=has_kernels)
+def served_page(reader: Reader, kernel_id: int) -> Row:
+    views = views_of(reader, kernel_id)
+    name = kernel_name(reader.connection, reader.run, kernel_id)
+    return kernel_page(reader, views, kernel_id, numbered_names(reader.connection, reader.run, name))
+
+
+@served("kernel_tables", when=has_kernels)
+def served_tables(reader: Reader, kernel_id: int, tab: str) -> dict[str, Row]:
+    return kernel_tables(reader, views_of(reader, kernel_id), kernel_id, tab)
+
+
 def kernel_page(
-    reader: Reader, kernel_id: int, *, most_launches: int, most_waves: int, most_issues: int, may_disassemble: bool
+    reader: Reader, views: KernelViews, kernel_id: int, names: dict[int, str], most_launches: int | None = None
 ) -> Row:
-    """`has_binary` says that the assembly needs a disassembler, which is another process and so is slow."""
-    name = reader.by_kernel("kernels", whole_run=True)[kernel_id][0]["kernel"]
-    code = read_code(reader.connection, kernel_id)
-    assembly = _stored_assembly(reader, kernel_id, name)
-    binary = None if assembly else code.machine_code
-    if binary:
-        assembly = _disassembled(name, binary) if may_disassemble else {"left_out": True}
-    boundaries = reader.by_kernel("boundary_reasons", whole_run=True).get(kernel_id, [])
-    launches = reader.profiled_launches.get(kernel_id, [])
+    """`counted` and `traced` have the `n` of the first launches with counters and with waves."""
+    connection, launches = reader.connection, views.launches(kernel_id)
+    code = read_code(connection, kernel_id)
+    is_profiled, has_lines = has_profiled_instructions(connection, reader.run.id, kernel_id)
+    has_machine_code = is_profiled or code.machine_code or has_instructions(connection, kernel_id)
+    rows: list[Row] = [row | {"percent": None} for row in kernel_rows(views, [kernel_id], names)]
     return {
+        "name": rows[0]["kernel"],
+        "summary": table_of_kernels(reader, rows),
         "source": code.source,
-        "assembly": assembly,
-        "has_binary": binary is not None,
-        "tables": _tables(reader, kernel_id, name),
-        "boundary_notes": list(dict.fromkeys(row["explanation"] for row in boundaries if row["explanation"])),
-        "launches": [
-            launch_details(reader, kernel_id, launch, most_waves=most_waves, most_issues=most_issues)
-            for launch in launches[:most_launches]
-        ],
-        "more_launches": max(len(launches) - most_launches, 0),
+        "tables": kernel_tables(reader, views, kernel_id, "page"),
+        "launches": len(launches.ids),
+        "counted": _numbers(launches.with_counters(most_launches or 1, views.launches_with_metrics)),
+        "traced": _numbers(launches.with_waves(most_launches or _MOST_TRACED_LAUNCHES)),
+        "has_operations": any(launch.operation for launch in launches.rows(launches.ids[:20] + launches.ids[-20:])),
+        "has_assembly": bool(has_machine_code or written_assembly(reader, kernel_id, rows[0]["kernel"])),
+        "has_profiled_lines": has_lines,
+        "has_passes": has_passes(reader, kernel_id),
     }
 
 
-def launch_details(reader: Reader, kernel_id: int, launch: ProfiledLaunch, *, most_waves: int, most_issues: int) -> Row:
-    samples = counter_samples(reader.connection, launch.id)
-    metrics = metric_values(reader.connection, launch.metric_ids)
+def kernel_tables(reader: Reader, views: KernelViews, kernel_id: int, tab: str) -> dict[str, Row]:
+    name, rank = views.by_kernel("kernels", whole_run=True)[kernel_id][0]["kernel"], ["rank"] * has_ranks(reader)
     return {
-        "n": launch.n,
-        "samples": [[counter, [list(map(exact, one)) for one in values]] for counter, values in samples.items()],
-        "metrics": {"columns": MetricValue._fields, "shown": MetricValue._fields, "rows": metrics} if metrics else None,
-        "waves": wave_tracks(reader, kernel_id, launch.id, most_waves=most_waves, most_issues=most_issues),
-    }
-
-
-def _tables(reader: Reader, kernel_id: int, name: str) -> dict[str, Row]:
-    return {
-        view: table_of(rows, shown)
+        view: table_of(rows, [*rank, *shown], hidden)
         | {"meanings": reader.meanings(view), "command": reader.query_command(view, name, whole_run=whole_run)}
-        for view, (shown, whole_run) in _TABLES.items()
-        if (rows := reader.by_kernel(view, whole_run=whole_run).get(kernel_id))
+        for view, (shown, whole_run, hidden) in _TABLES.get(tab, {}).items()
+        if (rows := views.by_kernel(view, whole_run=whole_run).get(kernel_id))
     }
 
 
-def _stored_assembly(reader: Reader, kernel_id: int, name: str) -> Row | None:
-    """The instructions that came with the trace, each with its hits and stalls."""
-    if not (code := instructions(reader.connection, kernel_id)):
+def has_passes(reader: Reader, kernel_id: int) -> bool:
+    connection, run = reader.connection, reader.run
+    return reader.has("pass") and bool(
+        first_compilation(connection, run, kernel_id)
+        or first_compilation(connection, run, first_of_its_source(connection, kernel_id))
+        or compiled_with_graph(connection, run, kernel_id)
+    )
+
+
+def written_assembly(reader: Reader, kernel_id: int, name: str) -> str | None:
+    """What a compiler's last passes wrote, with its source lines. `name` is the kernel's, with any number."""
+    compilation = first_compilation(reader.connection, reader.run, kernel_id)
+    if not (compilation and compilation.language):
         return None
-    stalls = reader.by_kernel("stalls").get(kernel_id, [])
-    by_pc: defaultdict[int, list[Row]] = defaultdict(list)
-    for row in stalls:
-        by_pc[row["pc"]].append(row)
-
-    def summed(pc: int, column: str) -> float | None:
-        return sum(row[column] or 0 for row in by_pc[pc]) if by_pc[pc] else None
-
-    return {
-        "instructions": [
-            [f"{pc:#x}", text, *(summed(pc, column) for column in ("hits", "stall_cycles", "percent"))]
-            for pc, text in code
-        ],
-        "waves": [stalls[0]["traced_waves"], stalls[0]["waves"]] if stalls else None,
-        "command": reader.query_command("stalls", name) if stalls else None,
-    }
+    subject = Subject(reader.connection, name, reader.run.name, compiled=False)
+    return assembly_of(subject) if subject.kernel_id == kernel_id else None
 
 
-def _disassembled(name: str, binary: bytes) -> Row | None:
-    try:
-        return {"text": disassemble(name, binary)}
-    except TraceDBError:
-        return None
+def _numbers(launches: Iterable[LaunchRow]) -> list[int]:
+    return [launch.n for launch in launches]

@@ -6,6 +6,7 @@ import { kernels } from "tracedb/kernels.js";
 import { memory } from "tracedb/memory.js";
 import { overview } from "tracedb/overview.js";
 import { passes } from "tracedb/passes.js";
+import { source } from "tracedb/source.js";
 import { timeline } from "tracedb/timeline.js";
 
-export const SECTIONS = { overview, diff, timeline, kernels, passes, memory };
+export const SECTIONS = { overview, diff, timeline, source, kernels, passes, memory };
