@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from tracedb.errors import TraceDBError
 from tracedb.store import schema
 from tracedb.store.columns import as_list
+from tracedb.store.nesting import staged_rows
 from tracedb.store.rows import DeviceId, Estimates, Event, EventId, KernelId, Launch, LaunchId
 from tracedb.store.spool import batches
 from tracedb.store.writer import Writer, optional_text
@@ -300,6 +301,10 @@ class EventWriter(Writer):
         for warning in checks.warnings():
             self.warn(warning)
 
+        launched = np.asarray(self._launch_events) - 1
+        launched_on = of_head["device_id"][heads[launched]]
+        self._mark_untimed(set(launched_on.tolist()) - set(launched_on[durations[launched] != UNKNOWN].tolist()))
+
         sized, known_sizes = np.frombuffer(self._sizes, np.int64).reshape(-1, 2).T
         sizes = np.full(len(heads), UNKNOWN)
         sizes[sized] = known_sizes
@@ -310,6 +315,13 @@ class EventWriter(Writer):
             self._staging.extend_columns(schema.timeline.event, len(heads[part]), columns)
         self._event_heads, self._times = array("i"), array("q")
         return np.flatnonzero(layout.forwarded) + 1
+
+    def _mark_untimed(self, untimed: set[int]) -> None:
+        """For the devices that have launches, none of which has a duration."""
+        if untimed:
+            devices = sorted(staged_rows(self._staging, schema.runs.device, "id", "timing"))
+            timings = ["untimed" if n in untimed and timing != "emulated" else timing for n, timing in devices]
+            self._staging.override(schema.runs.device, {"timing": timings})
 
 
 def _parts(tracks: Any) -> Iterator[slice]:

@@ -20,11 +20,6 @@ Outcome = Literal["stored", "replaced", "duplicate"]
 
 # Enough for the indexes that rows do not reach in order.
 _CACHE_KIB = 16_384
-_LAUNCHES = "launch CROSS JOIN event ON event.id = event_id WHERE launch.run_id = ?1"
-_MARK_UNTIMED_DEVICES = f"""
-UPDATE device SET timing = 'untimed' WHERE run_id = ?1 AND timing <> 'emulated'
-    AND id IN (SELECT device_id FROM {_LAUNCHES} AND dur_ns IS NULL)
-    AND id NOT IN (SELECT device_id FROM {_LAUNCHES} AND dur_ns IS NOT NULL)"""
 
 
 @dataclass
@@ -108,7 +103,6 @@ def _insert(
     insert = f"INSERT INTO run ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
     ((run_id,),) = connection.execute(insert, tuple(row.values())).fetchall()
     insert_run(connection, staging, run_id, first_ns or 0)
-    connection.execute(_MARK_UNTIMED_DEVICES, (run_id,))
     if twin:
         delete_unused_content(connection)
     return Run(run_id, name), "replaced" if twin else "stored"

@@ -39,7 +39,7 @@ instruction_sample = detail_table(
 
 embedded_source = run_table(
     "embedded_source",
-    "A source file that came inside a profiler's report.",
+    "A source file that came inside a profiler's report, or that record kept.",
     column("file", TEXT, "its path, as the compiler knew it", required=True),
     content_link("text_hash", "its text"),
 )
