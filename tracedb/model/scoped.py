@@ -1,5 +1,8 @@
 """A saved view's bare rows for a part of a run, for a reader that asks many views and words its own notes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tracedb.query.availability import can_answer
 from tracedb.query.narrowing import as_interval, statement
 from tracedb.query.result import Row
@@ -13,13 +16,24 @@ _BY_TRACK = ("device_busy", "idle_causes")
 
 def scoped_rows(engine: SQLiteEngine, name: str, scope: Scope, top: int | None = None) -> list[Row]:
     """A view that is about a whole run ignores the interval."""
+    return list(streamed_rows(engine, name, scope, top))
+
+
+def streamed_rows(engine: SQLiteEngine, name: str, scope: Scope, top: int | None = None) -> Iterator[Row]:
+    """The same, a batch at a time. The engine can answer nothing else until the last row has been taken."""
+    if can_answer(engine.connection, scope.run, engine.catalogue.views[name]):
+        with scoped_view(engine, name, scope, top) as sql, engine.selecting(sql) as rows:
+            yield from rows
+
+
+@contextmanager
+def scoped_view(engine: SQLiteEngine, name: str, scope: Scope, top: int | None = None) -> Iterator[str]:
+    """Gives the statement that reads a view. Meanwhile the view's tables have only the scope's rows."""
     view = engine.catalogue.views[name]
-    if not can_answer(engine.connection, scope.run, view):
-        return []
     shape = shape_of(engine, view)
     scopes = [scope if shape.takes_interval() else scope._replace(interval=None)]
     sql, narrowed = statement(shape, scopes, top=top)
     if name in _BY_TRACK and not scope.interval:
         narrowed["event"] = f"+({narrowed['event']})"  # "+" keeps SQLite from using an index for the condition
     with engine.views([as_interval(needed, scopes) for needed in engine.catalogue.with_needs(view)], narrowed):
-        return list(engine.select(sql))
+        yield sql

@@ -25,6 +25,11 @@ _SHOWN = ("finding", "subject", "cost_ns", "percent", "evidence", "advice", "com
 
 
 def explain(profile: Profile) -> Result:
+    return as_result(profile, *ranked_findings(profile))
+
+
+def ranked_findings(profile: Profile) -> tuple[list[Named], list[str]]:
+    """With the notes that go beneath them."""
     notes = [f"This is about {profile.named}."] if profile.named else []
     found = list(findings_of(profile, notes))
     if profile.named:
@@ -33,9 +38,7 @@ def explain(profile: Profile) -> Result:
         found = [(name, one) for name, one in found if one.kernel_id in ids and name != "hot_kernel"]
         found = [(name, one_kernel.with_origin(profile, one)) for name, one in ranked(found)]
         found[:0] = ranked((SUMMARY, one) for one in one_kernel.summaries(profile))
-    return as_result(
-        profile, found if profile.named else _with_faults(ranked(found)), [*notes, *unmeasured.notes(profile)]
-    )
+    return found if profile.named else _with_faults(ranked(found)), [*notes, *unmeasured.notes(profile)]
 
 
 def findings_of(profile: Profile, warnings: list[str]) -> Iterator[Named]:

@@ -1,7 +1,34 @@
 """What a rule returns."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tracedb.model.device_work import Stretches
+
+
+class Place(NamedTuple):
+    """Where in a run the evidence lies, as far as that is known. The interval is the longest one of its kind."""
+
+    start_ns: int | None = None
+    dur_ns: int | None = None
+    file: str | None = None
+    line: int | None = None
+    pc: int | None = None
+    n: int | None = None
+    compilation_id: int | None = None
+    seq: int | None = None
+    operation_id: int | None = None
+    tensor: int | None = None
+    rank: int | None = None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any] | None, *columns: str) -> "Place":
+        return cls(**{column: row[column] for column in columns}) if row else cls()
+
+    @classmethod
+    def longest(cls, *kinds: Stretches) -> "Place":
+        found = max(kinds, key=lambda kind: kind.longest_ns)
+        return cls(found.longest_start_ns, found.longest_ns)
 
 
 class Finding(NamedTuple):
@@ -21,3 +48,4 @@ class Finding(NamedTuple):
     kernel_id: int | None = None
     ops: Sequence[str] = ()
     failure: bool = False
+    place: Place = Place()

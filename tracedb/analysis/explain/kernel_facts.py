@@ -40,6 +40,11 @@ def lines(profile: Profile, kernel: Kernel) -> str:
     )
 
 
+def first_line(profile: Profile, kernel: Kernel) -> Row | None:
+    """The first that `lines` names."""
+    return next((row for row in profile.of_kernel("kernel_lines", kernel) if row["file"]), None)
+
+
 def rate(profile: Profile, kernel: Kernel) -> Row | None:
     """Its row of `kernel_rates`, where it has a roof."""
     rows = profile.of_kernel("kernel_rates", kernel) if kernel.total_ns else []

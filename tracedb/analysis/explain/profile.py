@@ -1,15 +1,19 @@
 """What rules read: one run's views, and the few figures that most rules share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from tracedb.analysis.explain.op_times import OpTimes
 from tracedb.analysis.explain.steps import Steps, find_steps
 from tracedb.analysis.quantities import duration
 from tracedb.errors import NoMatchError, TraceDBError
-from tracedb.model.scoped import scoped_rows
+from tracedb.model.device_work import DeviceWork, Work, device_work
+from tracedb.model.host_waits import Calls
+from tracedb.model.scoped import scoped_rows, streamed_rows
 from tracedb.query.availability import has_rows
 from tracedb.query.intervals import Interval, find_interval
 from tracedb.query.names import RUN, Match, Names
@@ -37,6 +41,7 @@ class Device(NamedTuple):
     kernels: int
     kernels_ns: int  # the sum
     kernels_busy_ns: int  # the union
+    work: DeviceWork
 
     def share(self, ns: int) -> str:
         return f"{duration(ns)}, {100 * ns / self.span_ns:.0f}% of its {duration(self.span_ns)} span"
@@ -79,6 +84,7 @@ class Profile:
         self.engine, self.run, self.between, self.named = engine, run, tuple(between), named
         self.database_option = [] if path == Path("trace.db") else ["--db", str(path)]
         self._rows: dict[tuple[str, tuple[str, ...], int | None], list[Row]] = {}
+        self._by_kernel: dict[str, dict[int, list[Row]]] = {}
         self._intervals: dict[tuple[str, ...], Interval] = {}
         self.interval = self._interval(self.between)
 
@@ -86,8 +92,16 @@ class Profile:
         """A view's rows for the steady steps, or for everything where there is no warm-up."""
         return self._rows_between(view, self.between if with_warm_up else self.steady, top)
 
+    def stream(self, view: str) -> Iterator[Row]:
+        """As `rows`, for a view with a row for each event. None is kept. Ask for nothing else until the last."""
+        return streamed_rows(self.engine, view, self._steady_scope)
+
     def of_kernel(self, view: str, kernel: Kernel) -> list[Row]:
-        return [row for row in self.rows(view, with_warm_up=True) if row["kernel_id"] == kernel.id]
+        if view not in self._by_kernel:
+            groups = self._by_kernel[view] = {}
+            for row in self.rows(view, with_warm_up=True):
+                groups.setdefault(row["kernel_id"], []).append(row)
+        return self._by_kernel[view].get(kernel.id, [])
 
     def has(self, table: str) -> bool:
         return has_rows(self.engine.connection, self.run, table)
@@ -112,8 +126,9 @@ class Profile:
     @cached_property
     def steps(self) -> Steps | None:
         """None under `--between`, where the user has chosen the steps."""
-        markers = [] if self.between else self._rows_between("markers", ())
-        steps = find_steps(markers, self.run_ns) if markers and self.run_ns else None
+        if self.between or not (self.has("marker") and self.run_ns):
+            return None
+        steps = find_steps(self.engine.connection, self.run.id, self.run_ns)
         if steps and steps.warm_up:
             # A profiler that stops just after a step leaves an empty last one, which is no steady state.
             if self.has("launch"):
@@ -137,14 +152,25 @@ class Profile:
         return str(row["device"]) + (f" of rank {row['rank']}" if self.has_ranks and row["rank"] is not None else "")
 
     @cached_property
+    def work(self) -> Work:
+        meanings = self.rows("event_meanings", with_warm_up=True)
+        communication = [row["event_name_id"] for row in meanings if row["meaning"] == "communication"]
+        return device_work(self.engine, self._steady_scope, communication)
+
+    @cached_property
+    def op_times(self) -> OpTimes:
+        has_ranks = self.has_ranks  # which cannot be asked while the rows come
+        return OpTimes(self.stream("processor_times"), self.device_title if has_ranks else itemgetter("device"))
+
+    @cached_property
     def devices(self) -> list[Device]:
         if "measured" not in {self.timings[row["device_id"]] for row in self.rows("kernel_stats")}:
             return []
-        busy = {(row["device_id"], row["work"]): row for row in self.rows("device_busy")}
         pairs = [
-            (busy[device_id, "all"], kernels)
-            for (device_id, work), kernels in busy.items()
-            if work == "kernels" and self.timings[device_id] == "measured" and busy[device_id, "all"]["span_ns"]
+            (row, work)
+            for row in self.rows("devices", with_warm_up=True)
+            if row["timing"] == "measured" and (work := self.work.of_devices.get(row["device_id"]))
+            if work.kernels and work.span_ns
         ]
         named = Counter(row["device"] for row, _ in pairs)
         return [
@@ -152,23 +178,21 @@ class Profile:
                 row["device_id"],
                 row["device"] if named[row["device"]] == 1 else self.device_title(row),
                 self.device_title(row),
-                *(row["rank"], row["span_ns"], row["idle_ns"]),
-                *(kernels["events"], kernels["total_ns"] or 0, kernels["busy_ns"] or 0),
+                *(row["rank"], work.span_ns or 0, work.idle_ns),
+                *(work.kernels, work.kernels_ns, work.kernels_busy_ns),
+                work,
             )
-            for row, kernels in pairs
+            for row, work in pairs
         ]
 
     def idle(self, causes: Sequence[str], least_percent: float) -> list[tuple[Device, int]]:
         """The devices that these causes keep idle for that share of their span, each with the time."""
-        idle = [device for device in self.devices if 100 * device.idle_ns >= least_percent * device.span_ns]
-        totals: Counter[int] = Counter()
-        for row in self.rows("idle_causes") if idle else ():
-            totals[row["device_id"]] += row["total_ns"] if row["cause"] in causes else 0
-        return [(one, totals[one.id]) for one in idle if 100 * totals[one.id] >= least_percent * one.span_ns]
+        totals = ((one, sum(one.work.idle[cause].total_ns for cause in causes)) for one in self.devices)
+        return [(one, idle_ns) for one, idle_ns in totals if 100 * idle_ns >= least_percent * one.span_ns]
 
-    def waits(self, device: Device, cause: str) -> list[Row]:
-        """The host spans of a device's rank that have a cause, the longest first."""
-        return [row for row in self.rows("host_waits") if row["cause"] == cause and row["rank"] in (device.rank, None)]
+    def waits(self, device: Device, cause: str) -> list[Calls]:
+        """The host spans of a device's rank that have a cause, by name. The name of the longest is first."""
+        return [one for one in self.work.waits if one.cause == cause and one.rank in (device.rank, None)]
 
     @cached_property
     def kernels(self) -> list[Kernel]:
@@ -205,6 +229,10 @@ class Profile:
             kernel = Kernel(row["kernel_id"], row["kernel"], device_id, row["launches"], total_ns, of_device[device_id])
             found.setdefault(kernel.id, kernel)
         return found
+
+    @property
+    def _steady_scope(self) -> Scope:
+        return Scope(self.run, interval=self._interval(self.steady))
 
     def _rows_between(self, view: str, between: tuple[str, ...], top: int | None = None) -> list[Row]:
         if (key := (view, between, top)) not in self._rows:

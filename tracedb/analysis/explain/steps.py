@@ -1,13 +1,14 @@
 """Telling a run's first, slow steps from its steady ones."""
 
 import re
+import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median_low
 from typing import NamedTuple
 
-from tracedb.query.result import Row
+from tracedb.model.run_summary import Marker, markers_of
 
 # Steps of one program vary by some tens of percent. One that compiles or tunes takes several times as long.
 _WARM_UP_FACTOR = 2
@@ -26,34 +27,60 @@ class Steps(NamedTuple):
     warm_up_ns: int
     steady: tuple[str, ...]
     steady_from_ns: int
+    from_ns: int
 
 
-def find_steps(markers: Sequence[Row], run_ns: int) -> Steps | None:
-    """Of the markers that are named like steps and differ at most in a final number, those that take the longest."""
-    markers = [marker for marker in markers if marker["rank"] in (markers[0]["rank"], None)]
-    families = defaultdict(list)
-    for marker in markers:
-        if _STEP_NAME.search(marker["name"]) and not _PART_NAME.search(marker["name"]):
-            families[marker["name"].rstrip("0123456789")].append(marker)
-    timed = [(_lengths(family, run_ns), family) for family in families.values() if len(family) > 1]
-    lengths, steps = max(timed, key=lambda one: sum(one[0]), default=([], []))
-    if not steps or sum(lengths) < _LEAST_COVERAGE * run_ns:
+def step_markers(connection: sqlite3.Connection, run_id: int, run_ns: int) -> tuple[list[Marker], list[int]]:
+    """Of the markers that are named like steps and differ at most in a final number, those that take the longest.
+
+    They come with their lengths. In a run of several ranks, they are those of the rank with the first marker.
+    """
+    families: defaultdict[str, list[Marker]] = defaultdict(list)
+    # By a family, when the marker after its last step begins. By a rank, the family of its latest marker.
+    following: dict[str, int] = {}
+    latest: dict[int | None, str] = {}
+    for marker in _of_first_rank(connection, run_id):
+        if (family := latest.pop(marker.rank, None)) is not None:
+            following[family] = marker.start_ns
+        if _STEP_NAME.search(marker.name) and not _PART_NAME.search(marker.name):
+            family = latest[marker.rank] = marker.name.rstrip("0123456789")
+            families[family].append(marker)
+            following[family] = run_ns
+    timed = [(steps, _lengths(steps, following[family])) for family, steps in families.items() if len(steps) > 1]
+    steps, lengths = max(timed, key=lambda one: sum(one[1]), default=([], []))
+    return (steps, lengths) if sum(lengths) >= _LEAST_COVERAGE * run_ns else ([], [])
+
+
+def find_steps(connection: sqlite3.Connection, run_id: int, run_ns: int) -> Steps | None:
+    steps, lengths = step_markers(connection, run_id, run_ns)
+    if not steps:
         return None
     typical_ns = median_low(lengths[1:])
     slow = list(takewhile(lambda length: length > _WARM_UP_FACTOR * typical_ns, lengths))
     first, last = steps[len(slow)], steps[-1]
-    end_ns = last["start_ns"] + lengths[-1]
-    # An interval ends where a marker begins, so without a later one it lacks the last step.
-    closing = next((marker for marker in markers if marker["start_ns"] >= end_ns and marker is not last), last)
-    steady = (first,) if closing is first else (first, closing)
-    between = tuple(map(_reference, steady)) if slow else ()
-    return Steps(len(steps), median_low(lengths[len(slow) :]), len(slow), sum(slow), between, first["start_ns"])
+    between: tuple[str, ...] = ()
+    if slow:
+        # An interval ends where a marker begins, so without a later one it lacks the last step.
+        later = (one for one in _of_first_rank(connection, run_id) if one.start_ns >= last.start_ns + lengths[-1])
+        closing = next((marker for marker in later if marker != last), last)
+        between = tuple(_reference(connection, run_id, marker) for marker in dict.fromkeys((first, closing)))
+    later_ns = median_low(lengths[len(slow) :])
+    return Steps(len(steps), later_ns, len(slow), sum(slow), between, first.start_ns, steps[0].start_ns)
 
 
-def _lengths(steps: Sequence[Row], run_ns: int) -> list[int]:
-    following = [*(step["start_ns"] for step in steps[1:]), steps[-1]["next_start_ns"] or run_ns]
-    return [(step["end_ns"] or until) - step["start_ns"] for step, until in zip(steps, following, strict=True)]
+def _of_first_rank(connection: sqlite3.Connection, run_id: int) -> Iterator[Marker]:
+    markers = markers_of(connection, run_id)
+    if first := next(markers, None):
+        yield first
+        yield from (marker for marker in markers if marker.rank in (first.rank, None))
 
 
-def _reference(marker: Row) -> str:
-    return str(marker["name"]) + (f"#{marker['n']}" if marker["n"] > 1 else "")
+def _lengths(steps: Sequence[Marker], last_until_ns: int) -> list[int]:
+    following = [*(step.start_ns for step in steps[1:]), last_until_ns]
+    return [(step.end_ns or until) - step.start_ns for step, until in zip(steps, following, strict=True)]
+
+
+def _reference(connection: sqlite3.Connection, run_id: int, marker: Marker) -> str:
+    before = takewhile(lambda other: other != marker, markers_of(connection, run_id))
+    earlier = sum((other.name, other.rank) == (marker.name, marker.rank) for other in before)
+    return marker.name + (f"#{earlier + 1}" if earlier else "")

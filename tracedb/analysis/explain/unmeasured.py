@@ -59,7 +59,7 @@ def _timing(profile: Profile) -> Iterator[str]:
 
 def _has_no_counters(profile: Profile) -> bool:
     """Whether the kernels ran on the host, or on a device that is timed op by op."""
-    return not profile.devices and bool(profile.rows("host_runs", with_warm_up=True) or profile.rows("processor_times"))
+    return not profile.devices and bool(profile.rows("host_runs", with_warm_up=True) or profile.op_times.of_devices)
 
 
 def _lacking(profile: Profile, what: str, table: str) -> str:

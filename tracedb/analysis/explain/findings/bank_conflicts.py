@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tracedb.analysis.explain import kernel_facts as facts
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import one_line, place
 from tracedb.analysis.explain.profile import Kernel, Profile
 from tracedb.query.result import Row
@@ -27,6 +27,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                     profile.query(f"{kernel.name} bank conflicts", with_warm_up=True),
                     kernel_id=kernel.id,
                     ops=("ttg.local_load", "DEFINE_LOCAL"),
+                    place=Place.of(_worst_line(profile, kernel) or facts.first_line(profile, kernel), "file", "line"),
                 )
 
 
@@ -41,9 +42,12 @@ def _amount(row: Row, kernel: Kernel) -> str | None:
     return f"{lost}, summed over the device" if (row["conflicts"] or 0) >= least else None
 
 
+def _worst_line(profile: Profile, kernel: Kernel) -> Row | None:
+    return next((row for row in profile.of_kernel("conflict_lines", kernel) if row["place"] == 1 and row["file"]), None)
+
+
 def _line(profile: Profile, kernel: Kernel) -> str:
-    row = next((row for row in profile.of_kernel("conflict_lines", kernel) if row["place"] == 1), None)
-    if not (row and row["file"]):
+    if not (row := _worst_line(profile, kernel)):
         return facts.lines(profile, kernel)
     code = f": `{one_line(row['code'], 100)}`." if row["code"] else "."
     return f" {row['percent']:.0f}% of them are at {place(row)}{code}"

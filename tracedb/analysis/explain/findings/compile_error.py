@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import sentence
 from tracedb.analysis.explain.profile import Profile
 from tracedb.text import shortened
@@ -17,4 +17,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.command("query", "compile errors"),
             kernel_id=row["kernel_id"],
             failure=True,
+            place=Place.of(row, "compilation_id", "seq"),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import duration, size
 from tracedb.text import shortened
@@ -13,7 +13,7 @@ _LEAST_PERCENT = 10
 
 def find(profile: Profile) -> Iterator[Finding]:
     for device in profile.devices:
-        exposed_ns = device.span_ns - device.idle_ns - device.kernels_busy_ns
+        exposed_ns = device.work.only_copies.total_ns
         if 100 * exposed_ns < _LEAST_PERCENT * device.span_ns:
             continue
         evidence = (
@@ -25,4 +25,12 @@ def find(profile: Profile) -> Iterator[Finding]:
             evidence += f" Most is {shortened(row['name'], 60)}: {row['copies']:,} of them{amount}"
             evidence += f", in {duration(row['total_ns'])}."
         advice = "Keep the data on the device, or copy it ahead of its use, from pinned memory and on another stream."
-        yield Finding(device.subject, evidence, advice, profile.query("copies"), exposed_ns, device.span_ns)
+        yield Finding(
+            device.subject,
+            evidence,
+            advice,
+            profile.query("copies"),
+            exposed_ns,
+            device.span_ns,
+            place=Place.longest(device.work.only_copies),
+        )

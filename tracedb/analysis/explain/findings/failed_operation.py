@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import sentence
 from tracedb.analysis.explain.profile import Profile
 from tracedb.text import shortened
@@ -17,4 +17,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             "If it ran out of memory, `tracedb query 'address map'` shows what lay where.",
             profile.command("query", "operation errors"),
             failure=True,
+            place=Place.of(row, "operation_id"),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import one_line, place, sentence
 from tracedb.analysis.explain.profile import Profile
 
@@ -17,4 +17,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             f"The graph breaks{where}{code}: {sentence(row['reason'] or 'no reason is given')}{caller}",
             sentence(row["hint"] or "Move that line out of the compiled function"),
             profile.command("query", "graph breaks"),
+            place=Place.of(row, "file", "line"),
         )

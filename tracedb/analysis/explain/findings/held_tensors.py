@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import size
 from tracedb.text import plural
@@ -37,4 +37,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             * bool(others),
             "Deallocate each right after its last use, unless it is a result or a weight.",
             profile.command("query", "late frees"),
+            place=Place.of(worst, "tensor", "rank"),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tracedb.analysis.explain import kernel_facts as facts
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import duration
 from tracedb.text import plural
@@ -45,4 +45,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             cost_ns,
             kernel.all_kernels_ns,
             kernel.id,
+            place=Place.of(facts.first_line(profile, kernel), "file", "line"),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 
 # Higher than for a known cause, since there is less to act on.
@@ -22,4 +22,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.query("idle gaps"),
             idle_ns,
             device.span_ns,
+            place=Place.longest(device.work.idle["unknown"]),
         )

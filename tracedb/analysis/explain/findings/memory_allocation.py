@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.text import plural
 
@@ -12,7 +12,7 @@ _LEAST_PERCENT = 5
 
 def find(profile: Profile) -> Iterator[Finding]:
     for device, idle_ns in profile.idle(["memory allocation"], _LEAST_PERCENT):
-        calls = plural(len(profile.waits(device, "memory allocation")), "call")
+        calls = plural(sum(one.calls for one in profile.waits(device, "memory allocation")), "call")
         yield Finding(
             device.subject,
             f"{device.title} is idle for {device.share(idle_ns)}, during {calls} that allocate or free memory.",
@@ -20,4 +20,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.query("host waits"),
             idle_ns,
             device.span_ns,
+            place=Place.longest(device.work.idle["memory allocation"]),
         )

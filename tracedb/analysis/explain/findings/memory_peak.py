@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import size
+from tracedb.model.memory import OUT_OF_MEMORY
+from tracedb.model.run_summary import markers_of
 
 # Beyond this, fragmentation alone can make an allocation fail.
 _LEAST_PERCENT = 80
 
 
 def find(profile: Profile) -> Iterator[Finding]:
-    ran_out = any(row["name"] == "out of memory" for row in profile.rows("markers", with_warm_up=True))
+    ran_out = _ran_out(profile)
     if ran_out or not any(map(profile.has, ("launch", "operation", "compilation", "memory_space"))):
         yield from _peaks(profile, ran_out)
     # Only banked memories have a known capacity, and the view is slow for the others.
@@ -26,7 +28,16 @@ def find(profile: Profile) -> Iterator[Finding]:
                 f"{size(used)} of each bank's {size(row['capacity_bytes'])}.",
                 "Free tensors after their last use, move some to a larger memory, or shard them over more banks.",
                 profile.command("query", "live at peak"),
+                place=Place(operation_id=row["inside_operation_id"] or row["peak_operation_id"]),
             )
+
+
+def _ran_out(profile: Profile) -> bool:
+    start_ns, end_ns, *_ = profile.interval or (0, None)
+    return any(
+        marker.name == OUT_OF_MEMORY and start_ns <= marker.start_ns and (end_ns is None or marker.start_ns < end_ns)
+        for marker in markers_of(profile.engine.connection, profile.run.id)
+    )
 
 
 def _peaks(profile: Profile, ran_out: bool) -> Iterator[Finding]:
@@ -44,4 +55,5 @@ def _peaks(profile: Profile, ran_out: bool) -> Iterator[Finding]:
             "Free what is no longer needed before the peak, recompute activations, or use a smaller batch.",
             profile.command("query", "live at peak"),
             failure=ran_out,
+            place=Place.of(row, "file", "line"),
         )

@@ -1,6 +1,5 @@
 """A device that is timed op by op waits between ops."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median_low
 
@@ -20,14 +19,11 @@ def find(profile: Profile) -> Iterator[Finding]:
     # Where devices have a timeline, the findings on idle time say more.
     if profile.devices or "emulated" in profile.timings.values():
         return
-    of_devices = defaultdict(list)
-    for row in profile.rows("processor_times"):
-        of_devices[profile.device_title(row)].append(row)
-    for device, rows in of_devices.items():
-        gaps = [row["gap_ns"] for row in rows if (row["gap_ns"] or 0) > _NORMAL_GAP_NS]
+    for device, times in profile.op_times.of_devices.items():
+        gaps = [gap for gap in times.gaps if gap > _NORMAL_GAP_NS]
         steady = [gap for gap in gaps if gap < _WARM_UP_GAP_NS]
         cost_ns, long_ns = sum(steady) - len(steady) * _NORMAL_GAP_NS, sum(gaps) - sum(steady)
-        whole_ns = sum((row["dur_ns"] or 0) + max(row["gap_ns"] or 0, 0) for row in rows) - long_ns
+        whole_ns = times.whole_ns - long_ns
         long = (
             f"{plural(len(gaps) - len(steady), 'gap')} of over {duration(_WARM_UP_GAP_NS)}, {duration(long_ns)} in all"
         )
@@ -36,7 +32,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                 device,
                 f"{device} waits {duration(cost_ns)} too long between ops, {100 * cost_ns / whole_ns:.0f}% of its "
                 f"{duration(whole_ns)} of ops and gaps. {len(steady):,} of its "
-                f"{plural(len(rows), 'op')} come after a gap "
+                f"{plural(times.ops, 'op')} come after a gap "
                 f"of typically {duration(median_low(steady))}." + f" Left out as warm-up: {long}." * bool(long_ns),
                 "The host dispatches too slowly. Capture the ops as a trace and replay that, and profile a second run.",
                 profile.query("op to op gaps"),

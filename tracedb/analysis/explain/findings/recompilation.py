@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import place, sentence
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import duration
@@ -31,6 +31,7 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.query("recompilations", with_warm_up=True),
             cost_ns,
             whole_ns,
+            place=Place.of(own[0], "file", "line"),
         )
     for row in profile.rows("recompiled_kernels", with_warm_up=True) if profile.run_ns and not of_places else ():
         cost_ns = (row["total_ns"] or 0) * (row["compilations"] - 1) // row["compilations"]

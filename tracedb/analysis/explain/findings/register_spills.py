@@ -1,9 +1,10 @@
 """A kernel keeps values in scratch memory, which is as slow as global memory."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from tracedb.analysis.explain import kernel_facts as facts
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.query.result import Row
 from tracedb.text import plural
@@ -13,9 +14,10 @@ _LEAST_SCRATCH_BYTES = 32
 
 
 def find(profile: Profile) -> Iterator[Finding]:
+    losers = cache(partial(_losers, profile))
     for kernel in profile.kernels:
         row = max(profile.of_kernel("resources", kernel), key=lambda row: row["scratch_bytes"] or 0, default=None)
-        if row and (what := _spills(row)) and (profile.named or kernel.id not in _losers(profile)):
+        if row and (what := _spills(row)) and (profile.named or kernel.id not in losers()):
             registers = f" It has {row['registers']} registers." if row["registers"] else ""
             yield Finding(
                 kernel.name,
@@ -23,6 +25,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                 "Give each thread less to hold: a smaller tile, more warps, fewer stages or less unrolling.",
                 profile.command("query", f"{kernel.name} resources"),
                 kernel_id=kernel.id,
+                place=Place.of(facts.first_line(profile, kernel), "file", "line"),
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.kernel_facts import is_near_peak, one_line, place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.query.result import Row
@@ -51,6 +51,7 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.command("query", f"{kernel.name} stalls"),
             kernel_id=kernel.id,
             ops=next((ops for part, ops in _OPS.items() if part in mnemonic), ()),
+            place=Place.of(row, "pc", "file", "line"),
         )
 
 

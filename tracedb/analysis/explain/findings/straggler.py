@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import duration
+from tracedb.query.result import Row
 
 # Ranks always differ a little.
 _LEAST_PERCENT = 5
@@ -17,16 +18,22 @@ def find(profile: Profile) -> Iterator[Finding]:
     if not (profile.has_ranks and (profile.means("communication") or profile.means("host collective"))):
         return
     waits: defaultdict[int, Counter[int]] = defaultdict(Counter)  # for which rank, and on which device
-    for row in profile.rows("collectives"):
-        if row["wait_ns"] and profile.timings[row["device_id"]] == "measured":
+    longest: dict[int, Row] = {}  # by the rank that was waited for
+    timings = profile.timings
+    for row in profile.stream("collectives"):
+        if row["wait_ns"] and timings[row["device_id"]] == "measured":
             waits[row["last_rank"]][row["device_id"]] += row["wait_ns"]
+            if row["wait_ns"] > longest.setdefault(row["last_rank"], row)["wait_ns"]:
+                longest[row["last_rank"]] = row
     if not waits:
         return
     rank = max(waits, key=lambda rank: waits[rank].total())
     share = 100 * waits[rank].total() / sum(own.total() for own in waits.values())
     # The rank that waits least would be the next straggler, and a wait behind other kernels costs nothing.
     device_id, wait_ns = min(waits[rank].items(), key=lambda item: item[1])
-    exposed = {row["device_id"]: row["exposed_ns"] for row in profile.rows("communication_overlap")}
+    exposed = {
+        one: work.only_communication.total_ns for one, work in profile.work.of_devices.items() if work.communication_ns
+    }
     spans = {row["device_id"]: row["span_ns"] for row in profile.rows("time_spans")}
     cost_ns, span_ns = min(wait_ns, exposed.get(device_id, wait_ns)), spans.get(device_id)
     if span_ns and share >= _LEAST_PERCENT_OF_WAITS and 100 * cost_ns >= _LEAST_PERCENT * span_ns:
@@ -38,4 +45,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.query("collectives"),
             cost_ns,
             span_ns,
+            place=Place(longest[rank]["start_ns"], longest[rank]["wait_ns"]),
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.text import listed, plural
 
@@ -13,7 +13,9 @@ _LEAST_PERCENT = 5
 
 def find(profile: Profile) -> Iterator[Finding]:
     for device, idle_ns in profile.idle(["synchronization"], _LEAST_PERCENT):
-        calls = Counter(span["name"] for span in profile.waits(device, "synchronization"))
+        calls = Counter[str]()
+        for one in profile.waits(device, "synchronization"):
+            calls[one.name] += one.calls
         counts = listed([f"{plural(count, 'call')} of {name}" for name, count in calls.most_common()], 3)
         yield Finding(
             device.subject,
@@ -23,4 +25,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.query("host waits"),
             idle_ns,
             device.span_ns,
+            place=Place.longest(device.work.idle["synchronization"]),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedb.analysis.explain.finding import Finding
+from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
 from tracedb.analysis.quantities import duration
 
@@ -25,4 +25,5 @@ def find(profile: Profile) -> Iterator[Finding]:
             profile.command("query", "marker intervals"),
             extra_ns,
             run_ns,
+            place=Place(steps.from_ns, steps.steady_from_ns - steps.from_ns),
         )
