@@ -40,7 +40,7 @@ def test_the_totals_are_those_of_the_views_in_a_random_run(db, profile):
             span(run, WAITS[draw(4)], start := draw(1000), start + draw(5), ("main", "other")[draw(2)])
             if not draw(3):
                 run.launch(run.kernel("uncalled"), device, (start := draw(1000)) * MS, (start + 1) * MS)
-                run.events([Event("copy", "copy", (start := draw(1000)) * MS, (start + draw(9)) * MS, device=device)])
+                run.events([Event("copy", device, (start := draw(1000)) * MS, (start + draw(9)) * MS, category="copy")])
     for found in (profile(), profile("middle")):
         assert len(found.devices) == 2
         for device in found.devices:
@@ -66,6 +66,6 @@ def test_a_finding_knows_the_longest_stretch_of_its_own_cause(db, profile):
         span(run, "enumerate(DataLoader)#next", 12, 17)
         busy(run, 20, 30)
         busy(run, 60, 70)
-        run.events([Event("copy", "copy", start * MS, end * MS, device="GPU") for start, end in ((65, 80), (80, 90))])
+        run.events([Event("copy", "GPU", start * MS, end * MS, category="copy") for start, end in ((65, 80), (80, 90))])
     places = {name: one.place[:2] for name, one in ranked_findings(profile())[0]}
     assert places == {"host_bound": (30 * MS, 30 * MS), "copies": (70 * MS, 20 * MS), "data_loading": (12 * MS, 5 * MS)}

@@ -1,38 +1,66 @@
 """The report's memory, tensors and operations."""
 
-from tracedb.web.packing.packer import Packer
-from tracedb.web.parts import memory, operations
+from collections import Counter
 
-_USE_QUERY = 'For any other, run `tracedb query "address map op:N"`.'
+from tracedb.model.operations import of_operations
+from tracedb.query.result import Row
+from tracedb.web.packing.packer import Packer
+from tracedb.web.parts import memory, operation, operations
+
+_SERVE = "`tracedb serve` has them all."
 
 
 def pack(packer: Packer) -> None:
     page, reader = packer.page, packer.reader
-    data, tensors = memory.memory(reader), memory.tensors(reader, most_rows=packer.budget.tensors)
-    if not (data["peaks"] or tensors):
+    if not memory.has_section(reader):
         return
-    page.add("memory", data)
-    if tensors:
-        page.add("tensors", tensors)
-    if tensors or reader.ask("memory_spaces", whole_run=True):
+    page.add("memory", data := memory.memory(reader))
+    if memory.has_use(reader):
+        page.add("memory_use", memory.memory_use(reader))
+        for view in memory.TABLES:
+            if table := memory.memory_table(reader, view=view):
+                page.add(f"memory_table-{view}", table)
+    for space in data["spaces"]:
+        _space(packer, space)
+    if operations.has_tensors(reader):
+        most = packer.budget.tensors
+        rows = operations.tensor_rows(reader, most + 1)
+        page.add("tensors", operations.tensors(reader, rows[:most]) | {"more": len(rows) > most})
+    if operations.has_operations(reader):
         _operations(packer)
+
+
+def _space(packer: Packer, space: Row) -> None:
+    most_operations, most_buffers = packer.budget.operations, packer.budget.buffers_per_space
+    data = memory.over_operations(
+        packer.reader, space["id"], 0, most_operations=most_operations, most_buffers=most_buffers
+    )
+    packer.page.add(f"memory_space-{space['id']}", data)
+    if data["more"]:
+        packer.page.leave_out("memory", f"The plots of {space['name']} have its first {most_operations:,} operations.")
+    if data["more_blocks"]:
+        packer.page.leave_out("memory", f"The plot of {space['name']} has its largest {most_buffers:,} buffers.")
 
 
 def _operations(packer: Packer) -> None:
     page, reader, budget = packer.page, packer.reader, packer.budget
-    found = operations.operations(reader, most_rows=budget.operations, most_buffers=budget.buffers_per_space)
-    if found is None:
-        return
-    page.add("operations", found.data)
-    if found.data["more"]:
-        page.leave_out("memory", f"The plots show the first {budget.operations:,} operations. {_USE_QUERY}")
-    for space in found.data["spaces"]:
-        if len(space["blocks"]) < space["buffers"]:
-            counts = f"{len(space['blocks']):,} of {space['buffers']:,}"
-            page.leave_out("memory", f"The plot of {space['name']} has the largest {counts} buffers.")
-    chosen = found.fullest_first[: budget.operation_pages]
-    for operation_id, data in operations.operation_pages(reader, chosen).items():
+    found = operations.operation_rows(reader, 0, budget.operations + 1)
+    rows = found[: budget.operations]
+    fullness = Counter[int]()
+    if reader.has("memory_space"):
+        for row in of_operations(reader.engine, "memory_levels", reader.run.id, [row["operation_id"] for row in rows]):
+            fullness[row["operation_id"]] = max(fullness[row["operation_id"]], row["percent"] or 0)
+
+    def weight(row: Row) -> tuple[float, ...]:
+        return bool(row["error"]), fullness[row["operation_id"]], row["device_ns"] or 0, row["self_ns"] or 0
+
+    chosen = [row["operation_id"] for row in sorted(rows, key=weight, reverse=True)[: budget.operation_pages]]
+    page.add("operations", operations.operations(reader, rows) | {"more": len(found) > len(rows), "first": chosen[:1]})
+    if operations.has_tensors(reader):
+        page.add("flow", operations.flow(reader, rows))
+    for operation_id, data in operation.operation_pages(reader, chosen).items():
         page.add(f"operation-{operation_id}", data)
-    if len(chosen) < len(found.fullest_first):
-        counts = f"{len(chosen):,} of {len(found.fullest_first):,}"
-        page.leave_out("memory", f"The {counts} operations with the fullest memory have details here. {_USE_QUERY}")
+    if len(chosen) < len(found):
+        listed = f"The first {len(rows):,} operations are listed. " * (len(rows) < len(found))
+        which = "with the fullest memory" if fullness else "that take the longest"
+        page.leave_out("memory", f"{listed}The {len(chosen):,} operations {which} have details here. {_SERVE}")
