@@ -90,7 +90,7 @@ def test_any_of_a_synthetic_runs_operations_is_served_and_none_of_another_run(db
         spans = run.events([Event(f"op{n}", "host", 1000 * n, 1000 * n + n + 1) for n in range(450)])
         run.operations([Operation(span) for span in spans])
     report.serve("long").click("header a:text('operations')")
-    assert report.texts(".long-list .toolbar .hint")[0].startswith("1–200 of 450")
+    assert report.texts(".long-list .toolbar .hint")[0].startswith("1\N{EN DASH}200 of 450")
     assert report.click(".long-list button:text('→')").column("main", "name")[0] == "op200"
     assert report.click("th[data-column=dur_ns] button").column("main", "name")[:2] == ["op449", "op448"]
     assert search(report, "OP31").column("main", "name")[-2:] == ["op310", "op31"]

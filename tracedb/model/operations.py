@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from typing import NamedTuple
 
 from tracedb.query.intervals import Interval
@@ -78,9 +79,9 @@ def first_failed(connection: sqlite3.Connection, run_id: int) -> int | None:
 
 
 def surroundings(
-    connection: sqlite3.Connection, run_id: int, operation_id: int, most_nested: int
+    connection: sqlite3.Connection, run_id: int, operation_id: int, most_nested: int, most_earlier: int
 ) -> Surroundings | None:
-    """None where the run has no such operation."""
+    """None where the run has no such operation. A caller that began over `most_earlier` events before is missed."""
     found = connection.execute(
         "SELECT track_id, depth, start_ns, dur_ns FROM main.operation o JOIN main.event e ON e.id = o.event_id "
         "WHERE o.id = ? AND o.run_id = ?",
@@ -100,16 +101,21 @@ def surroundings(
             )
         return next((one for (one,) in connection.execute(f"{sql} LIMIT 1", own)), None)
 
-    callers = [
-        one
-        for level in range(depth or 0)
-        for (one,) in connection.execute(
-            "SELECT o.id FROM (SELECT id, start_ns + dur_ns AS end_ns FROM main.event WHERE track_id = :track "
-            "AND depth = :depth AND start_ns <= :start ORDER BY start_ns DESC LIMIT 1) e "
-            "CROSS JOIN main.operation o WHERE o.event_id = e.id AND e.end_ns >= :start + :dur",
-            own | {"depth": level},
-        )
-    ]
+    # No index finds the spans around a moment, so they are looked for among the latest that began before it.
+    around: dict[int, int | None] = {}
+    earlier = connection.execute(
+        "SELECT e.depth, CASE WHEN e.start_ns + e.dur_ns >= :start + :dur THEN "
+        "(SELECT id FROM main.operation WHERE event_id = e.id) END "
+        "FROM (SELECT id, track_id, depth, start_ns, dur_ns FROM main.event WHERE run_id = :run AND start_ns <= :start "
+        "ORDER BY start_ns DESC LIMIT :most) e WHERE e.track_id = :track AND e.depth < :depth",
+        own | {"most": most_earlier if depth else 0},
+    )
+    with closing(earlier):
+        for level, caller in earlier:
+            around.setdefault(level, caller)
+            if len(around) == depth:
+                break
+    callers = [caller for _, caller in sorted(around.items()) if caller]
     inside = connection.execute(
         f"SELECT o.id, e.depth - :depth {_IN_RUN} AND e.start_ns BETWEEN :start AND :start + :dur "
         "AND +e.track_id = :track AND +e.depth > :depth AND e.start_ns + e.dur_ns <= :start + :dur "

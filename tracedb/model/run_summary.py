@@ -1,4 +1,4 @@
-"""Facts about a run that need none of its events."""
+"""Single facts about a run, read more cheaply than through the views that have them."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -27,3 +27,29 @@ def markers_of(connection: sqlite3.Connection, run_id: int) -> Iterator[Marker]:
     """In order."""
     sql = "SELECT id, name, start_ns, end_ns, rank FROM main.marker WHERE run_id = ? ORDER BY start_ns, id"
     return map(Marker._make, connection.execute(sql, (run_id,)))
+
+
+def rank_span_ns(connection: sqlite3.Connection, run_id: int, rank: int | None) -> int | None:
+    """What the view `time_spans` has for the devices of one rank, in a fraction of the time that all ranks take."""
+    if rank is not None:
+        (span_ns,) = connection.execute(
+            "SELECT max(start_ns + coalesce(dur_ns, 0)) - min(start_ns) FROM main.event WHERE run_id = ?1 "
+            "AND device_id IN (SELECT id FROM main.device WHERE run_id = ?1 AND rank = ?2)",
+            (run_id, rank),
+        ).fetchone()
+        if span_ns is not None:
+            return int(span_ns)
+    whole_ns: int | None = run_details(connection, run_id)["dur_ns"]
+    return whole_ns
+
+
+def has_scratch(connection: sqlite3.Connection, run_id: int) -> bool:
+    """Whether any kernel or launch is known to use scratch memory, or has its spills counted."""
+    (found,) = connection.execute(
+        "SELECT EXISTS (SELECT 1 FROM main.kernel k WHERE run_id = ?1 AND (scratch_bytes > 0 "
+        "OR EXISTS (SELECT 1 FROM main.kernel_spill WHERE kernel_id = k.id))) "
+        "OR EXISTS (SELECT 1 FROM main.launch l CROSS JOIN main.launch_setup s "
+        "WHERE l.run_id = ?1 AND s.launch_id = l.id AND s.scratch_bytes > 0)",
+        (run_id,),
+    ).fetchone()
+    return bool(found)

@@ -10,9 +10,6 @@ from tracedb.query.scope import Scope
 from tracedb.query.shape import shape_of
 from tracedb.query.sqlite_engine import SQLiteEngine
 
-# These find a device's work by its tracks. For a whole run that reads far fewer rows than the index by run.
-_BY_TRACK = ("device_busy", "idle_causes")
-
 
 def scoped_rows(engine: SQLiteEngine, name: str, scope: Scope, top: int | None = None) -> list[Row]:
     """A view that is about a whole run ignores the interval."""
@@ -33,7 +30,5 @@ def scoped_view(engine: SQLiteEngine, name: str, scope: Scope, top: int | None =
     shape = shape_of(engine, view)
     scopes = [scope if shape.takes_interval() else scope._replace(interval=None)]
     sql, narrowed = statement(shape, scopes, top=top)
-    if name in _BY_TRACK and not scope.interval:
-        narrowed["event"] = f"+({narrowed['event']})"  # "+" keeps SQLite from using an index for the condition
     with engine.views([as_interval(needed, scopes) for needed in engine.catalogue.with_needs(view)], narrowed):
         yield sql

@@ -13,6 +13,7 @@ from tracedb.analysis.quantities import duration
 from tracedb.errors import NoMatchError, TraceDBError
 from tracedb.model.device_work import DeviceWork, Work, device_work
 from tracedb.model.host_waits import Calls
+from tracedb.model.run_summary import rank_span_ns
 from tracedb.model.scoped import scoped_rows, streamed_rows
 from tracedb.query.availability import has_rows
 from tracedb.query.intervals import Interval, find_interval
@@ -120,8 +121,17 @@ class Profile:
     @cached_property
     def run_ns(self) -> int | None:
         """The length of the run or the interval, warm-up included."""
-        whole_ns: int | None = next(iter(self._rows_between("time_spans", self.between)), {}).get("span_ns")
-        return whole_ns
+        first = self.rows("time_spans" if self.between else "devices", with_warm_up=True)[:1]
+        return self.span_ns(first[0]["device_id"], with_warm_up=True) if first else None
+
+    def span_ns(self, device_id: int | None, *, with_warm_up: bool = False) -> int | None:
+        """The time over which a device's shares are worked out, as in the view `time_spans`."""
+        is_whole = not (self.between if with_warm_up else self.steady)
+        rows = self.rows("devices" if is_whole else "time_spans", with_warm_up=with_warm_up)
+        if not (row := next((row for row in rows if row["device_id"] == device_id), None)):
+            return None
+        rank = row["rank"] if self.has_ranks else None
+        return rank_span_ns(self.engine.connection, self.run.id, rank) if is_whole else row["span_ns"]
 
     @cached_property
     def steps(self) -> Steps | None:

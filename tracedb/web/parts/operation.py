@@ -16,6 +16,7 @@ from tracedb.web.parts.serving import served
 from tracedb.web.parts.tables import exact, table_of
 
 _MOST_ROWS = 200
+_EVENTS_SEARCHED = 1_000_000  # for callers, by all the pages of one call
 _FACTS = ("name", "rank", "stream", "start_ns", "dur_ns", "self_ns", "shapes", "dtypes", "launches", "device_ns")
 _OF_LINE = ("file", "line", "function", "module", "forward_id", "forward_op", "caveat")
 # The views with rows for an operation's number, and the columns that the page's drawings need.
@@ -52,10 +53,11 @@ def most_telling(reader: Reader) -> int:
 def operation_pages(reader: Reader, operation_ids: Sequence[int]) -> dict[int, Row]:
     """By id, for those that the run has. Many at once cost little more than one."""
     engine, run_id = reader.engine, reader.run.id
+    most_earlier = _EVENTS_SEARCHED // max(len(operation_ids), 1)
     around = {
         one: found
         for one in operation_ids
-        if (found := stored.surroundings(reader.connection, run_id, one, _MOST_ROWS + 1)) is not None
+        if (found := stored.surroundings(reader.connection, run_id, one, _MOST_ROWS + 1, most_earlier)) is not None
     }
     inside = {*around, *(one for found in around.values() for one in found.nested)}
     callers = {one for found in around.values() for one in found.callers}

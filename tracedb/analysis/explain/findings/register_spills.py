@@ -6,6 +6,7 @@ from functools import cache, partial
 from tracedb.analysis.explain import kernel_facts as facts
 from tracedb.analysis.explain.finding import Finding, Place
 from tracedb.analysis.explain.profile import Profile
+from tracedb.model.run_summary import has_scratch
 from tracedb.query.result import Row
 from tracedb.text import plural
 
@@ -14,6 +15,8 @@ _LEAST_SCRATCH_BYTES = 32
 
 
 def find(profile: Profile) -> Iterator[Finding]:
+    if not has_scratch(profile.engine.connection, profile.run.id):
+        return
     losers = cache(partial(_losers, profile))
     for kernel in profile.kernels:
         row = max(profile.of_kernel("resources", kernel), key=lambda row: row["scratch_bytes"] or 0, default=None)

@@ -34,8 +34,7 @@ def find(profile: Profile) -> Iterator[Finding]:
     exposed = {
         one: work.only_communication.total_ns for one, work in profile.work.of_devices.items() if work.communication_ns
     }
-    spans = {row["device_id"]: row["span_ns"] for row in profile.rows("time_spans")}
-    cost_ns, span_ns = min(wait_ns, exposed.get(device_id, wait_ns)), spans.get(device_id)
+    cost_ns, span_ns = min(wait_ns, exposed.get(device_id, wait_ns)), profile.span_ns(device_id)
     if span_ns and share >= _LEAST_PERCENT_OF_WAITS and 100 * cost_ns >= _LEAST_PERCENT * span_ns:
         yield Finding(
             f"rank {rank}",
