@@ -11,7 +11,7 @@ import tracedb
 from tests.query.known import write_own_runs
 from tests.support import picked, rows
 from tests.synthetic import write_known_run
-from tracedb.store import schema
+from tracedb.store import schema, timeline_writer
 
 
 @pytest.fixture
@@ -32,7 +32,8 @@ def tamper(db, script):
 
 
 @pytest.mark.full
-def test_a_copy_has_every_row_of_every_table(db, other, gemm_profile, live):
+def test_a_copy_has_every_row_of_every_table(db, other, gemm_profile, live, monkeypatch):
+    monkeypatch.setattr(timeline_writer, "_SPANS_WORTH_STORING", 1)
     other.ingest(gemm_profile)
     other.ingest(live("small.py").profile, live("small.py").rewrites)
     own_runs = write_own_runs(other)
