@@ -73,6 +73,10 @@ def compare(
     return _Differ(Side(a, between), Side(b, between)).compare(kernels, rules)
 
 
+def compare_sides(a: Side, b: Side) -> Diff:
+    return _Differ(a, b).compare((), ())
+
+
 class _Differ:
     def __init__(self, a: Side, b: Side) -> None:
         self._a, self._b = a, b
@@ -103,13 +107,13 @@ class _Differ:
         a, b = self._a, self._b
         comparisons = sum(bool(pair.a and pair.b) for pair in pairs)
         self._compared = sorted((tables.compare_pair(pair, a, b, comparisons) for pair in pairs), key=_importance)
-        self._notes += _timing_notes(a, b)
+        self._notes += timing_notes(a, b)
         return Diff(
             a=[member.run.name for member in a.members],
             b=[member.run.name for member in b.members],
             headline=[],
             kernels=[one.row for one in self._compared],
-            counters=[row for one in self._compared for row in tables.counter_rows(one.pair)],
+            counters=[row for one in self._compared for row in tables.counter_rows(one)],
             settings=list(tables.setting_rows(a, b)),
             notes=self._notes,
             subject=subject,
@@ -145,7 +149,7 @@ class _Differ:
         for one in islice(differing, _KERNELS_TRACED_TO_A_CAUSE):
             comparer, a_id, b_id = self._placed(one.pair)
             if parted := comparer.where_kernels_part(a_id, b_id)[1]:
-                yield {"kernel": one.pair.title, **parted.row}
+                yield {"kernel": one.pair.title, **parted.row, "a_kernel_id": a_id, "b_kernel_id": b_id}
 
     def _kernel(self, pair: Pair) -> Diff:
         found = self._of_pairs("kernel", [pair])
@@ -156,18 +160,19 @@ class _Differ:
             self._notes.append("It does not have one kernel on each side, so there is no code to compare.")
             return found
         comparer, a_id, b_id = self._placed(pair)
-        code = comparer.kernels(a_id, b_id)
-        found.divergence, found.divergence_diff = code.divergence, code.divergence_lines
+        has_passes, parted = comparer.where_kernels_part(a_id, b_id)
+        if parted:
+            found.divergence, found.divergence_diff = parted.row, parted.lines()
         if not (pair.a and pair.b):
             self._notes.append("It does not have one kernel on each side, so there is no code to compare.")
             return found
-        if code.source is None:
+        if (source := comparer.source_diff(a_id, b_id)) is None:
             self._notes.append("The source is not in both runs.")
         elif pair.status != "same":
-            found.source_diff = list(near_changes(code.source))
-        if not code.has_passes:
+            found.source_diff = list(near_changes(source))
+        if not has_passes:
             self._notes.append("The passes are not in both runs, so where the compilations part is not known.")
-        elif not code.divergence:
+        elif not parted:
             rendered = ", so the code differs in how it was rendered" if found.source_diff else ""
             self._notes.append(f"The IR is the same after every pass{rendered}.")
         elif pair.status == "same" and pair.code_known:
@@ -234,7 +239,7 @@ def _importance(one: ComparedPair) -> tuple[object, ...]:
     return -abs(one.row["delta_ns"] or 0) * timed, ("changed", "added", "removed", "same").index(one.row["status"])
 
 
-def _timing_notes(a: Side, b: Side) -> list[str]:
+def timing_notes(a: Side, b: Side) -> list[str]:
     notes = []
     for timing, said in TIMING_CAVEATS.items():
         names = [side.name for side in (a, b) if any(timing in kernel.timings for kernel in side.kernels)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from tracedb.analysis.diff.divergence import INPUT, Compiled, Divergence, divergence
 from tracedb.analysis.diff.rule_keys import RuleKeys
@@ -11,21 +10,7 @@ from tracedb.analysis.graphs import GraphHistory
 from tracedb.analysis.histories import history_of, history_of_kernel
 from tracedb.ir.lines import Line, diff
 from tracedb.model.kernels import instructions, read_code
-from tracedb.model.passes import Compilation, compilations, first_compilation, first_schedule
-from tracedb.query.result import Row
-
-
-class CodeComparison(NamedTuple):
-    """`source` has every line, marked, and is None unless both runs have it.
-
-    `compilation_id` is B's compilation in which the sides part: a schedule's, where the kernels' inputs differ.
-    """
-
-    source: list[Line] | None
-    has_passes: bool = False
-    compilation_id: int | None = None
-    divergence: Row | None = None
-    divergence_lines: list[Line] | None = None
+from tracedb.model.passes import Compilation, compilations, first_schedule
 
 
 class CodeComparer:
@@ -39,19 +24,21 @@ class CodeComparer:
     def rules(self) -> RuleKeys:
         return RuleKeys(*self._members)
 
-    def kernels(self, a_id: int | None, b_id: int | None) -> CodeComparison:
-        """One id is None for a kernel that was added or removed. Without a source, the disassembly is compared."""
-        sources = [self._source(side, kernel_id) for side, kernel_id in enumerate((a_id, b_id))]
-        source = diff(sources[0], sources[1]) if all(sources) else None
-        has_passes, found = self.where_kernels_part(a_id, b_id)
-        if not found:
-            engine, run = self._members[1]
-            own = first_compilation(engine.connection, run, b_id) if has_passes and b_id else None
-            return CodeComparison(source, has_passes, own.id if own else None)
-        return CodeComparison(source, True, found.row["b_compilation_id"], found.row, found.lines())
+    def source(self, side: int, kernel_id: int | None) -> str:
+        """Without a source, the disassembly. Empty where a run has neither, or lacks the kernel."""
+        if kernel_id is None:
+            return ""
+        connection = self._members[side].engine.connection
+        source = read_code(connection, kernel_id).source
+        return source or "\n".join(text for _, text in instructions(connection, kernel_id))
+
+    def source_diff(self, a_id: int | None, b_id: int | None) -> list[Line] | None:
+        """Every line of both sources, marked. None unless both runs have one."""
+        ours, theirs = self.source(0, a_id), self.source(1, b_id)
+        return diff(ours, theirs) if ours and theirs else None
 
     def where_kernels_part(self, a_id: int | None, b_id: int | None) -> tuple[bool, Divergence | None]:
-        """Whether both runs have the passes to tell, and the place."""
+        """Whether both runs have the passes to tell, and the place. An added or removed kernel has one id."""
         ours, theirs = (self._compiled(side, kernel_id) for side, kernel_id in enumerate((a_id, b_id)))
         own = divergence(ours, theirs, self.rules) if ours and theirs else None
         if ours and theirs and not (own and own.row["pass"] == INPUT):
@@ -65,7 +52,7 @@ class CodeComparer:
         )
         outer = self.where_schedules_part(a, b) if not own or (a and b) else None
         if own and outer and outer.row["pass"] == INPUT:
-            outer = Divergence(outer.row, own.lines)  # the kernels' own inputs are the shorter way to see how
+            outer = own._replace(row=outer.row)  # the kernels' own inputs are the shorter way to see how
         return bool(outer or own), outer or own
 
     def where_schedules_part(self, a: Compilation | None, b: Compilation | None) -> Divergence | None:
@@ -112,13 +99,6 @@ class CodeComparer:
             [one for one in compilations(member.engine.connection, member.run) if one.schedule_id is not None]
             for member in self._members
         ]
-
-    def _source(self, side: int, kernel_id: int | None) -> str:
-        if kernel_id is None:
-            return ""
-        connection = self._members[side].engine.connection
-        source = read_code(connection, kernel_id).source
-        return source or "\n".join(text for _, text in instructions(connection, kernel_id))
 
     def _compiled(self, side: int, kernel_id: int | None) -> Compiled | None:
         engine, run = self._members[side]

@@ -30,11 +30,35 @@ class Compiled(NamedTuple):
     options: str | None = None
 
 
+class Lead(NamedTuple):
+    """A pass to look at on one side, and perhaps a rule in it, as that side names it."""
+
+    compilation_id: int
+    compilation: str
+    seq: int
+    label: str
+    rule: str | None = None
+
+
 class Divergence(NamedTuple):
-    """`lines` gives the diff of the IR there, which is long work for a large graph."""
+    """`lines` gives the diff of the IR there, which is long work for a large graph.
+
+    `passes` has each side's pass at that IR, and `rule_passes` the one in which the row's rule fired, if it did.
+    """
 
     row: Row
     lines: Callable[[], list[Line]]
+    passes: Sequence[Lead] = ()
+    rule_passes: Sequence[Lead | None] = ()
+
+
+class _Cause(NamedTuple):
+    """The number of the rule that parted the sides, and the side and the pass in which it did."""
+
+    key: int
+    how: str
+    side: int
+    made_in: Pass
 
 
 def divergence(a: Compiled, b: Compiled, rules: RuleKeys, *, lasting: bool = False) -> Divergence | None:
@@ -66,7 +90,7 @@ class _Comparison:
             i, j = next(alike, (0, 0))
             ours, theirs = ours[i:], theirs[j:]
         if self._differ(ours[0].before, theirs[0].before):
-            return self._at(self._row(INPUT), ours[0].before, theirs[0].before)
+            return self._at(self._row(INPUT), ours[0].before, theirs[0].before, (ours[0], theirs[0]))
         last, done = INPUT, (0, 0)
         for i, j in _aligned(ours, theirs):
             x, y = ours[i], theirs[j]
@@ -76,43 +100,59 @@ class _Comparison:
             if not whole_stage and self._differ(x.before, y.before):
                 # Passes that only one side ran are part of what happened here: an optimisation can be a pass.
                 row = self._row_between(f"between {last} and {y.made_by.label}", ours[done[0] : i], theirs[done[1] : j])
-                return self._at(row, x.before, y.before)
+                return self._at(
+                    row, x.before, y.before, (_first_change(ours, done[0], i), _first_change(theirs, done[1], j))
+                )
             if self._differ(x.after, y.after):
                 # A pass can apply what the passes before it worked out on graphs of their own.
-                row = self._row(y.made_by.label, ([*x.beside, x.made_by], [*y.beside, y.made_by]), find_cause=True)
+                ran = [_with_nested([*step.beside, made_by]) for step, made_by in ((x, x.made_by), (y, y.made_by))]
+                cause = self._cause(ran)
+                row = self._row(y.made_by.label, ran, cause)
                 for side, one in (("a", x.made_by), ("b", y.made_by)):
                     row |= {f"{side}_seq": one.seq, f"{side}_pass_options": one.options}
-                return self._at(row, x.after, y.after)
+                return self._at(row, x.after, y.after, (x, y))._replace(rule_passes=self._fired(ran, cause))
             last, done = y.made_by.label, (i + 1, j + 1)
         if self._differ(ours[-1].after, theirs[-1].after):
             row = self._row_between(f"after {last}", ours[done[0] :], theirs[done[1] :])
-            return self._at(row, ours[-1].after, theirs[-1].after)
+            steps = [_first_change(own, at, len(own)) for own, at in zip((ours, theirs), done, strict=True)]
+            return self._at(row, ours[-1].after, theirs[-1].after, steps)
         return None
 
     def _differ(self, ours: State, theirs: State) -> bool:
         return self._identity[0](ours) != self._identity[1](theirs)
 
-    def _at(self, row: Row, ours: State, theirs: State) -> Divergence:
+    def _at(self, row: Row, ours: State, theirs: State, steps: Sequence[Transition]) -> Divergence:
         a, b = (side.history for side in self._sides)
-        return Divergence(row, cache(lambda: _changes(a, ours, b, theirs)))
+        leads = [self._lead(side, step.made_by) for side, step in enumerate(steps) if step.made_by]
+        return Divergence(row, cache(lambda: _changes(a, ours, b, theirs)), leads)
+
+    def _lead(self, side: int, one: Pass, rule: str | None = None) -> Lead:
+        compilation = self._sides[side].history.compilation
+        return Lead(compilation.id, compilation.name, one.seq, one.label, rule)
+
+    def _fired(self, ran: list[list[Pass]], cause: _Cause | None) -> list[Lead | None]:
+        """On the cause's side its very pass, and on the other the first in which the same rule fired."""
+
+        def lead(side: int, key: int, passes: list[Pass]) -> Lead | None:
+            own = (found for found in self._matches(side, passes) if self._rules.key[side][found[1].rule_id] == key)
+            return next((self._lead(side, one, match.rule) for one, match in own), None)
+
+        return [lead(n, cause.key, [cause.made_in] if n == cause.side else ran[n]) for n in (0, 1)] if cause else []
+
+    def _matches(self, side: int, passes: Sequence[Pass]) -> list[tuple[Pass, RuleMatch]]:
+        return [(one, match) for one in passes if one.rewrites for match in self._sides[side].history.matches(one)]
 
     def _row_between(self, place: str, *alone: list[Transition]) -> Row:
         passes = [[step.made_by for step in steps if step.made_by] for steps in alone]
         names = [[one.name for one in own] for own in passes]
         return self._row(place, passes) | {"a_only_passes": names[0], "b_only_passes": names[1]}
 
-    def _row(self, place: str, passes: Sequence[Sequence[Pass]] = ((), ()), *, find_cause: bool = False) -> Row:
+    def _row(self, place: str, passes: Sequence[Sequence[Pass]] = ((), ()), cause: _Cause | None = None) -> Row:
         a, b = self._sides
-        ran = [_with_nested(own) for own in passes]
-        matches = [
-            [match for one in own if one.rewrites for match in side.history.matches(one)]
-            for side, own in zip(self._sides, ran, strict=True)
-        ]
         counts: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])
-        for side, own in enumerate(matches):
-            for match in own:
+        for side, own in enumerate(passes):
+            for _, match in self._matches(side, _with_nested(own)):
                 counts[self._rules.key[side][match.rule_id]][side] += 1
-        cause, how = self._cause(ran, matches) if find_cause else (None, None)
         return {
             "pass": place,
             "a_seq": None,
@@ -121,39 +161,43 @@ class _Comparison:
             "b_options": b.options,
             "a_only_passes": [],
             "b_only_passes": [],
-            "rules": self._rules.differing(counts, first=cause),
+            "rules": self._rules.differing(counts, first=cause.key if cause else None),
             "a_pass_options": None,
             "b_pass_options": None,
             "a_compilation": a.history.compilation.name,
             "b_compilation": b.history.compilation.name,
             "b_compilation_id": b.history.compilation.id,
             "in_schedule": b.history.compilation.schedule_id is not None,
-            "rule": None if cause is None else self._rules.rule[cause].name,
-            "rule_text": None if cause is None else self._rules.rule[cause].text,
-            "rule_fired": how,
+            "rule": cause and self._rules.rule[cause.key].name,
+            "rule_text": cause and self._rules.rule[cause.key].text,
+            "rule_fired": cause and cause.how,
         }
 
-    def _cause(self, ran: list[list[Pass]], matches: list[list[RuleMatch]]) -> tuple[int | None, str | None]:
+    def _cause(self, ran: list[list[Pass]]) -> _Cause | None:
         """The first rewrite of a node that both sides had, and that the other side did not rewrite likewise.
 
         Most rewrites that differ only follow from that one: they match nodes that the other side never had.
         """
+        matches = [self._matches(side, own) for side, own in enumerate(ran)]
         done = [list(self._rewrites(side, own)) for side, own in enumerate(matches)]
         found = []
         for side, other in ((0, 1), (1, 0)):
-            had, did = self._nodes_had(other, ran[other], matches[other]), set(done[other])
+            had = self._nodes_had(other, ran[other], [match for _, match in matches[other]])
+            did = {rewrite for _, rewrite in done[other]}
             matched = {(key, before) for key, before, _ in did}
-            for n, (key, before, after) in enumerate(done[side]):
+            for n, (one, (key, before, after)) in enumerate(done[side]):
                 if before in had and (key, before, after) not in did:
                     how = "with another result" if (key, before) in matched else f"only in {'AB'[side]}"
-                    found.append((key not in self._rules.one_sided, n, key, how))
-        return min(found)[2:] if found else (None, None)
+                    found.append((key not in self._rules.one_sided, n, _Cause(key, how, side, one)))
+        return min(found)[2] if found else None
 
-    def _rewrites(self, side: int, matches: list[RuleMatch]) -> Iterator[tuple[int, Hashable, Hashable]]:
+    def _rewrites(
+        self, side: int, matches: list[tuple[Pass, RuleMatch]]
+    ) -> Iterator[tuple[Pass, tuple[int, Hashable, Hashable]]]:
         history, identity = self._sides[side].history, self._identity[side]
-        for match in matches:
+        for one, match in matches:
             if isinstance(history, GraphHistory) and (nodes := history.sides(match)):
-                yield self._rules.key[side][match.rule_id], identity(nodes[0]), identity(nodes[1])
+                yield one, (self._rules.key[side][match.rule_id], identity(nodes[0]), identity(nodes[1]))
 
     def _nodes_had(self, side: int, passes: list[Pass], matches: list[RuleMatch]) -> set[Hashable]:
         if not isinstance(history := self._sides[side].history, GraphHistory):
@@ -167,6 +211,11 @@ def _aligned(ours: list[Transition], theirs: list[Transition]) -> list[tuple[int
     first, second = ([step.made_by.name for step in steps if step.made_by] for steps in (ours, theirs))
     runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
     return [(i + n, j + n) for i, j, size in runs for n in range(size)]
+
+
+def _first_change(steps: list[Transition], start: int, end: int) -> Transition:
+    """Of the steps that only one side took. Without one, the step that took their result, or else the last."""
+    return next((step for step in steps[start:end] if step.before != step.after), steps[min(end, len(steps) - 1)])
 
 
 def _with_nested(passes: Sequence[Pass]) -> list[Pass]:

@@ -50,6 +50,16 @@ class RuleKeys:
             if counts[key][0] != counts[key][1] or key == first
         ]
 
+    def named_by_side(self, rows: Sequence[Row]) -> list[Row]:
+        """Rows of `differing`, with the rule's name in each run, as it can move. None where it never fired."""
+        names = [{keys[rule.id]: rule.name for rule in own} for keys, own in zip(self.key, self._rules, strict=True)]
+        numbers = {(rule.name, rule.text): key for key, rule in enumerate(self.rule)}
+        keys = (numbers[row["rule"], row["rule_text"]] for row in rows)
+        return [
+            row | {"a_rule": names[0].get(key), "b_rule": names[1].get(key)}
+            for row, key in zip(rows, keys, strict=True)
+        ]
+
     @cached_property
     def _counts(self) -> dict[int, list[int]]:
         counts: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])

@@ -23,9 +23,15 @@ function highlighted(text, tags, wanted) {
   return spans;
 }
 
+// Text with each hit of a search marked.
+export function marked(text, search = "") {
+  return search ? highlighted(text, null, search.toLowerCase()) : text;
+}
+
 // Each line is [mark, text]. Options: `tags` maps words to their class, `search` is marked, `at` is scrolled to.
-export function listing(lines, { tags, search = "", at = 0, numbered = true } = {}) {
-  let number = 0, drawnFrom = null;
+// The element's showLine(n) scrolls to another line.
+export function listing(lines, { tags, search = "", at, numbered = true } = {}) {
+  let number = 0, drawnFrom = null, current = at;
   const numbers = lines.map(([mark]) => numbered && !["-", "@", "~"].includes(mark) ? ++number : "");
   const widest = lines.reduce((most, [, text]) => Math.max(most, text.length), 0);
   const sheet = h("div.sheet", { style: `height: ${lines.length * LINE_HEIGHT}px; min-width: ${widest + 9}ch` });
@@ -33,6 +39,7 @@ export function listing(lines, { tags, search = "", at = 0, numbered = true } = 
 
   function line([mark, text], n) {
     const gutter = { class: MARKS[mark], "data-number": numbers[n], "data-mark": "+-".includes(mark) ? mark : "" };
+    if (n === current && search) gutter["aria-current"] = "true";
     return h(mark === "~" ? "div.line.filler" : "div.line", gutter, highlighted(text, tags, search.toLowerCase()));
   }
 
@@ -44,9 +51,19 @@ export function listing(lines, { tags, search = "", at = 0, numbered = true } = 
     fill(sheet, lines.slice(from, from + 3 * SPARE).map((one, n) => line(one, from + n)));
   }
 
+  function showLine(n) {
+    [current, drawnFrom] = [n, null];
+    element.scrollTo(0, (n - 4) * LINE_HEIGHT);
+    draw();
+    const hit = sheet.children[n - drawnFrom]?.querySelector(".found")?.getBoundingClientRect();
+    const { left, right, width } = element.getBoundingClientRect();
+    if (hit?.right > right - 20) element.scrollLeft = hit.left - left - width / 2;
+  }
+
   draw();
-  if (at > 0) requestAnimationFrame(() => element.scrollTop = (at - 4) * LINE_HEIGHT);
-  return element;
+  // Going back has by then put it where the reader left it.
+  if (at >= 0) requestAnimationFrame(() => element.scrollTop || showLine(at));
+  return Object.assign(element, { showLine });
 }
 
 export function plainListing(text) {

@@ -4,9 +4,9 @@ import { h, svg } from "tracedb/dom.js";
 import { layout } from "tracedb/layout.js";
 import { shortened } from "tracedb/units.js";
 
-const LETTER = 6.7, LINE = 15, MARGIN = 16;
+const LETTER = 6.7, LINE = 15, MARGIN = 16, DRAG = 4;
 
-// A node is {id, lines, kind, href}, and an edge {from, to, label}. The node that is `focus` is scrolled to.
+// A node is {id, lines, kind, href}, and an edge {from, to, label, back}. The node that is `focus` is scrolled to.
 export async function graph(nodes, edges, focus, direction = "TB") {
   const sized = nodes.map((node) => {
     const lines = node.lines.filter(Boolean).map((line, n) => shortened(line, n ? 26 : 44));
@@ -15,9 +15,9 @@ export async function graph(nodes, edges, focus, direction = "TB") {
   });
   const positions = new Map(nodes.map((node, n) => [node.id, n]));
   const distinct = new Map(edges.map((edge) => [`${edge.from} ${edge.to}`, edge]));
-  const arrows = [...distinct.values()].filter((edge) => edge.from !== edge.to).map(({ from, to, label }) => {
+  const arrows = [...distinct.values()].filter((edge) => edge.from !== edge.to).map(({ from, to, label, back }) => {
     const text = label && shortened(label, 44);
-    return { from: positions.get(from), to: positions.get(to), text, letters: text?.length };
+    return { from: positions.get(from), to: positions.get(to), text, back, letters: text?.length };
   });
   const placed = await layout(sized, arrows, direction);
 
@@ -28,17 +28,21 @@ export async function graph(nodes, edges, focus, direction = "TB") {
     "svg",
     { viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}`, width, height },
     svg("marker", head, svg("path", { d: "M0,0L8,4L0,8z" })),
-    arrows.map(({ from, to, text }, n) => arrow(placed.curves[n], boxes[from], boxes[to], text)),
+    arrows.map((one, n) => arrow(placed.curves[n], boxes[one.from], boxes[one.to], one)),
     boxes.map(box),
   );
   return viewport(drawing, width, height, boxes[positions.get(focus)]);
 }
 
 // An edge that Graphviz could not route is a straight line.
-function arrow({ points, label }, from, to, text) {
+function arrow({ points, label }, from, to, { text, back }) {
   const [start, ...controls] = (points ?? [from, from, to, to]).map(({ x, y }) => `${x},${y}`);
   return [
-    svg("path", { class: "edge", d: `M${start}C${controls.join(" ")}`, "marker-end": "url(#head)" }),
+    svg("path", {
+      class: back ? "edge back" : "edge",
+      d: `M${start}C${controls.join(" ")}`,
+      "marker-end": "url(#head)",
+    }),
     label && svg("text", { x: label.x, y: label.y + 4 }, text),
   ];
 }
@@ -65,9 +69,20 @@ function viewport(drawing, width, height, focus) {
     pane.scrollTo(centre[0] * factor - pane.clientWidth / 2, centre[1] * factor - pane.clientHeight / 2);
   }
   const fit = () => zoom(Math.min(pane.clientWidth / width, pane.clientHeight / height, 1) / scale);
-  pane.onpointermove = (event) => event.buttons === 1 && pane.scrollBy(-event.movementX, -event.movementY);
+  // A drag pans, and so opens no link that it began or ended on.
+  let dragged = 0;
+  pane.onpointerdown = () => dragged = 0;
+  pane.ondragstart = (event) => event.preventDefault();
+  pane.onclick = (event) => void (dragged > DRAG && event.detail && event.preventDefault());
+  pane.onpointermove = ({ buttons, movementX, movementY }) => {
+    if (buttons !== 1) return;
+    dragged += Math.hypot(movementX, movementY);
+    pane.scrollBy(-movementX, -movementY);
+  };
   requestAnimationFrame(() => {
+    const [left, top] = [pane.scrollLeft, pane.scrollTop]; // as going back has restored them
     zoom(Math.min(Math.max(pane.clientWidth / (width + 20), 0.7), 1));
+    if (left || top) return pane.scrollTo(left, top);
     const [x, y] = focus ? [focus.x + MARGIN, focus.y + MARGIN] : [width / 2, 0];
     pane.scrollTo(x * scale - pane.clientWidth / 2, y * scale - pane.clientHeight / 2);
   });

@@ -9,12 +9,14 @@ let loading;
 function dot(boxes, arrows, direction) {
   const inches = (points) => (points / POINTS_PER_INCH).toFixed(3);
   const room = (letters) => letters ? `label="${"0".repeat(letters + 1)}"` : "";
+  // An arrow that leads back is laid out the other way, so that it is the one that points up.
+  const ends = ({ from, to, back }) => back ? [to, from] : [from, to];
   return `digraph {
     graph [rankdir=${direction}, nodesep=${inches(14)}, ranksep=${inches(30)}, nslimit=2, mclimit=0.5];
     node [shape=box, fixedsize=true, label=""];
     edge [arrowhead=none, fontname=Courier, fontsize=11];
     ${boxes.map((box, n) => `${n} [width=${inches(box.width)}, height=${inches(box.height)}];`).join("")}
-    ${arrows.map(({ from, to, letters }, n) => `${from} -> ${to} [id=${n} ${room(letters)}];`).join("")}
+    ${arrows.map((arrow, n) => `${ends(arrow).join(" -> ")} [id=${n} ${room(arrow.letters)}];`).join("")}
   }`;
 }
 
@@ -30,7 +32,8 @@ export async function layout(boxes, arrows, direction) {
   }
   const curves = [];
   for (const { id, pos, lp } of placed.edges ?? []) {
-    curves[id] = { points: pos?.split(" ").map(point), label: lp && point(lp) };
+    const points = pos?.split(" ").map(point);
+    curves[id] = { points: arrows[id].back ? points?.reverse() : points, label: lp && point(lp) };
   }
   return { width, height, centres: placed.objects.map((node) => point(node.pos)), curves };
 }

@@ -1,25 +1,14 @@
 // One pass: the IR after it as text or as a graph, and the rules that fired.
 
-import { listing } from "tracedb/code.js";
-import { badge, h, note, tabs } from "tracedb/dom.js";
+import { listing, marked } from "tracedb/code.js";
+import { badge, fill, h, note, tabs } from "tracedb/dom.js";
 import { irGraph } from "tracedb/irgraph.js";
-import { changed } from "tracedb/route.js";
+import { changed, link } from "tracedb/route.js";
+import { firedRules } from "tracedb/rules.js";
 import { count, duration } from "tracedb/units.js";
 
 const LEGEND = { added: "added", removed: "removed", tile: "tile op", sync: "sync primitive", intrinsic: "intrinsic" };
-
-// A listing is packed as its marks, and the steps from each line's number to the next.
-export function linesOf(data, number) {
-  const [marks, steps] = data.listings[number];
-  let line = 0;
-  return steps.map((step, n) => [marks[n], data.lines[line += step]]);
-}
-
-// A pass that changed nothing shares the listing of the pass that made its IR.
-export function irOf(data, pass) {
-  const lines = pass.listing === undefined ? [] : linesOf(data, pass.listing);
-  return pass.is_diff ? lines : lines.filter(([mark]) => mark !== "-").map(([, text]) => [" ", text]);
-}
+const LEFT_OUT = "This pass is left out. `tracedb serve` has it, and --kernel NAME brings it into a report.";
 
 export function verdict(pass) {
   if (pass.error) return badge("failed");
@@ -32,48 +21,68 @@ export function tally({ added, removed }) {
   return Boolean(added || removed) && h("span.tally", {}, h("ins", {}, `+${added}`), " ", h("del", {}, `−${removed}`));
 }
 
-function rules(data, pass, tags) {
-  const rule = ({ rule: number, count: times, dur_ns, rewrites }) => {
-    const [name, text] = data.rules[number];
-    const cost = `${count(times)}×${dur_ns === null ? "" : ` · ${duration(dur_ns)}`}`;
-    return h(
-      "div.rule",
-      {},
-      h("h3", {}, name, h("span.hint", {}, cost)),
-      text && h("p.mono", {}, text),
-      rewrites.map(([, lines]) => listing(linesOf(data, lines), { tags, numbered: false })),
-      rewrites.length > 0 && rewrites.length < times && note(`The first ${rewrites.length} rewrites.`),
-    );
-  };
-  return h("div.rules", {}, pass.rules.map(rule));
+// Only the colours that these lines have.
+function legend(lines, tags) {
+  const has = (word) => lines.some(([, text]) => text.includes(word)), marks = new Set(lines.map(([mark]) => mark));
+  const kinds = new Set([marks.has("+") && "added", marks.has("-") && "removed"]);
+  for (const [word, kind] of tags) if (!kinds.has(kind) && has(word)) kinds.add(kind);
+  return Object.entries(LEGEND).map(([kind, text]) => kinds.has(kind) && h(`span.${kind}`, {}, text));
 }
 
-export async function passView(data, pass, { tab, q = "" }) {
-  const tags = new Map(data.tags), lines = irOf(data, pass), offered = ["ir", "graph"];
-  if (pass.rules?.length) offered.push("rules");
-  if (!offered.includes(tab)) tab = "ir";
-  let body;
-  if (pass.left_out) body = note("This pass is left out. --kernel NAME brings it in.");
-  else if (tab === "rules") body = rules(data, pass, tags);
-  else if (!lines.length) body = note("The IR after this pass was not recorded.");
-  else if (tab === "graph") body = await irGraph(lines);
-  else {
-    const changes = lines.map(([mark]) => mark !== " ");
-    const hits = lines.map(([, text]) => q !== "" && text.toLowerCase().includes(q.toLowerCase()));
-    const at = [hits.findIndex((hit, n) => hit && changes[n]), hits.indexOf(true), changes.indexOf(true)];
-    body = listing(lines, { tags, search: q, at: at.find((n) => n >= 0) });
+// It opens at the first hit, one in a changed line if there is any. Without a hit, it steps through the changes.
+function text({ lines, tags }, q) {
+  const isChanged = (n) => (lines[n]?.[0] ?? " ") !== " ", numbers = [...lines.keys()];
+  const hits = q ? numbers.filter((n) => lines[n][1].toLowerCase().includes(q.toLowerCase())) : [];
+  const stops = hits.length ? hits : numbers.filter((n) => isChanged(n) && !isChanged(n - 1));
+  let at = Math.max(stops.findIndex(isChanged), 0);
+  const body = listing(lines, { tags, search: q, at: stops[at] }), counter = h("span");
+  const say = () => fill(counter, `${hits.length ? "hit" : "change"} ${count(at + 1)} of ${count(stops.length)}`);
+  function next(step) {
+    if (!stops.length) return;
+    at = (at + step + stops.length) % stops.length;
+    body.showLine(stops[at]);
+    say();
   }
-  const names = { ir: "IR", graph: "Graph", rules: `Rules (${pass.rules?.length})` };
-  const about = [pass.unit, pass.dur_ns !== null && duration(pass.dur_ns), pass.note].filter(Boolean).join(" · ");
-  return [
-    h("div.toolbar", {}, h("h1", {}, pass.label), verdict(pass), tally(pass), h("span.hint", {}, about)),
-    pass.error && h("pre.error", {}, pass.error),
-    h(
-      "div.toolbar",
-      {},
-      tabs(offered.map((name) => [names[name], changed({ tab: name, pass: pass.seq }), name === tab])),
-      h("span.legend", {}, Object.entries(LEGEND).map(([kind, text]) => h(`span.${kind}`, {}, text))),
-    ),
+  const button = (label, title, step) => h("button", { title, onclick: () => next(step) }, label);
+  const stepper = stops.length > 1 &&
+    h("span.stepper", {}, say(), button("↑", "The one before (Shift+N)", -1), button("↓", "The next (N)", 1));
+  return { body, next, tools: [h("span.legend", {}, legend(lines, tags)), stepper] };
+}
+
+async function content(compilation, pass, tab, params, signal) {
+  const { q = "" } = params;
+  if (pass.left_out) return { body: [note(LEFT_OUT), tab === "rules" && firedRules(compilation, pass, null, params)] };
+  if (tab === "rules") {
+    const body = firedRules(compilation, pass, await compilation.firstRewrites(pass, signal), params);
+    return { body, tools: h("span.hint", {}, "Each rewrite numbers its values anew.") };
+  }
+  const ir = await compilation.ir(pass, signal), { caveat } = ir;
+  if (!ir.lines.length) return { caveat, body: note("The IR after this pass was not recorded.") };
+  return { caveat, ...tab === "graph" ? await irGraph(ir.lines, compilation.language, params) : text(ir, q) };
+}
+
+// Gives {element, next(step), completed(followsGap)}. The last is for when all the passes have been replayed.
+export async function passView(compilation, pass, params, signal) {
+  const names = { ir: "IR", graph: "Graph", ...pass.fired.length && { rules: `Rules (${pass.fired.length})` } };
+  const tab = Object.hasOwn(names, params.tab) ? params.tab : params.rule && names.rules ? "rules" : "ir";
+  const { body, tools, next, caveat } = await content(compilation, pass, tab, params, signal);
+  const about = h("span.hint"), changes = h("span"), time = pass.dur_ns !== null && duration(pass.dur_ns);
+  function completed(followsGap) {
+    fill(changes, tally(pass));
+    const notes = [followsGap && "follows an unrecorded change", pass.afterwards && "ran after the compilation", caveat];
+    fill(about, marked([pass.unit, time, ...notes].filter(Boolean).join(" · "), params.q));
+  }
+  const title = h(
+    "a",
+    { href: link("passes", { name: pass.name }), title: "Where else it ran" },
+    marked(pass.label, params.q),
+  );
+  const toTab = ([name, label]) => [label, changed({ tab: name, pass: pass.seq }), name === tab];
+  const element = [
+    h("div.toolbar", {}, h("h1", {}, title), verdict(pass), changes, about),
+    pass.error && h("pre.error", {}, marked(pass.error, params.q)),
+    h("div.toolbar", {}, tabs(Object.entries(names).map(toTab)), tools),
     body,
   ];
+  return { element, next, completed };
 }
