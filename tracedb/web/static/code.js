@@ -5,6 +5,7 @@ import { fill, h } from "tracedb/dom.js";
 const LINE_HEIGHT = 19, SPARE = 150;
 // In a side-by-side view, < is a line that only the left has, and ~ fills the other side.
 const MARKS = { "+": "added", "-": "removed", "<": "replaced", "@": "gap", "#": "gap" };
+const SIGNS = { "+": "+", "-": "-", "<": "-" };
 
 function highlighted(text, tags, wanted) {
   const pieces = tags?.size ? text.split(/([A-Za-z]\w*(?:\.\w+)*)/) : [text];
@@ -38,9 +39,13 @@ export function listing(lines, { tags, search = "", at, numbered = true } = {}) 
   const element = h("div.code", { tabindex: 0, onscroll: draw }, sheet);
 
   function line([mark, text], n) {
-    const gutter = { class: MARKS[mark], "data-number": numbers[n], "data-mark": "+-".includes(mark) ? mark : "" };
+    const gutter = { class: MARKS[mark], "data-number": numbers[n], "data-mark": SIGNS[mark] ?? "" };
     if (n === current && search) gutter["aria-current"] = "true";
-    return h(mark === "~" ? "div.line.filler" : "div.line", gutter, highlighted(text, tags, search.toLowerCase()));
+    return h(
+      mark === "~" ? "div.line.filler" : "div.line",
+      gutter,
+      highlighted(mark === "@" ? mark + text : text, tags, search.toLowerCase()),
+    );
   }
 
   function draw() {

@@ -33,7 +33,7 @@ export async function irGraph(listing, language, { q = "", node }) {
     nodes.some((one) => one.kind === "added") && h("span.added", {}, "added"),
     nodes.some((one) => one.kind === "hit") && h("span.found", {}, "found"),
     edges.some((edge) => edge.back) &&
-      h("span.back", { title: "From a later line, as round a loop" }, "╌ carried back"),
+      h("span.back", { title: "A value that a loop carries to its next round" }, "╌ loop-carried"),
   );
   return { body: await graph(nodes, edges, focus, direction), tools: [legend, stepper] };
 }

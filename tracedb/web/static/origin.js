@@ -6,7 +6,7 @@ import { lastLink } from "tracedb/place.js";
 import { link } from "tracedb/route.js";
 import { count, duration, shortened, shortenedApart } from "tracedb/units.js";
 
-const FEW = 6;
+const FEW = 8;
 const OF_ONE = ["compilation", "kernel", "rule", "name"];
 
 export const toKernel = (id) => Boolean(id) && has("kernels") && link("kernels", { kernel: id });
@@ -19,10 +19,11 @@ export function breadcrumb(...rest) {
   return h("h1", {}, h("a", { href: list.includes("?") ? list : link("passes", { all: 1 }) }, "Passes"), " / ", rest);
 }
 
-function place(one) {
+// A file is named once for a run of its lines.
+function place(one, n, all) {
   const suffix = one.line === null ? "" : `:${one.line}`;
   const title = [one.file + suffix, one.code].filter(Boolean).join("\n");
-  return linked(toLine(one), one.file.split(/[\\/]/).at(-1) + suffix, title);
+  return linked(toLine(one), (all?.[n - 1]?.file === one.file ? "" : one.file.split(/[\\/]/).at(-1)) + suffix, title);
 }
 
 function group(title, items) {
@@ -38,7 +39,11 @@ export function origin(about) {
     linked(toKernel(id), names.get(name) + (label ? ` (${label})` : ""), name);
   const other = ({ compilation_id: id, compilation: name, language }) =>
     linked(link("passes", { compilation: id }), shortened(name, 40) + (language ? ` (${language})` : ""), name);
-  const hint = [about.options, about.language, about.compile_time_ns !== null && `compiled in ${duration(about.compile_time_ns)}`];
+  const hint = [
+    about.options,
+    about.language,
+    about.compile_time_ns !== null && `compiled in ${duration(about.compile_time_ns)}`,
+  ];
   const badges = [about.label, about.kind === "candidate" && "a search's candidate"].filter(Boolean);
   return [
     h(

@@ -69,7 +69,11 @@ export async function passView(compilation, pass, params, signal) {
   const about = h("span.hint"), changes = h("span"), time = pass.dur_ns !== null && duration(pass.dur_ns);
   function completed(followsGap) {
     fill(changes, tally(pass));
-    const notes = [followsGap && "follows an unrecorded change", pass.afterwards && "ran after the compilation", caveat];
+    const notes = [
+      followsGap && "follows an unrecorded change",
+      pass.afterwards && "ran after the compilation",
+      caveat,
+    ];
     fill(about, marked([pass.unit, time, ...notes].filter(Boolean).join(" · "), params.q));
   }
   const title = h(

@@ -33,7 +33,10 @@ function compilationCell(column, row) {
 
 export async function passIndex(compilations, params) {
   const { names, rules } = await part("pass_index"), results = h("div");
-  const title = ["Compilations ", has("kernels") && h("span.hint", {}, "with the kernels that take the most time first")];
+  const title = [
+    "Compilations ",
+    has("kernels") && h("span.hint", {}, "with the kernels that take the most time first"),
+  ];
   const toCalls = ({ calls, compilation_id: compilation, seq, pass }) =>
     link("passes", calls === 1 ? { compilation, pass: seq } : { name: pass });
   const tables = [
@@ -82,7 +85,8 @@ function withCompilations(places, compilations) {
       ...added.map((column) => byId.get(row.compilation_id)?.[column] ?? null),
       ...places.rows[n],
     ]);
-    const order = new Map([...byId.keys()].map((id, n) => [id, n])), at = added.length + places.columns.indexOf("compilation_id");
+    const order = new Map([...byId.keys()].map((id, n) => [id, n])),
+      at = added.length + places.columns.indexOf("compilation_id");
     rows.sort((a, b) => order.get(a[at]) - order.get(b[at]));
     const known = (column) => rows.some((row) => row[added.indexOf(column)] !== null);
     const shown = ["compilation", ...places.shown, ...["kernel", "label", "lines"].filter(known)];
