@@ -58,7 +58,17 @@ def listed_compilations(reader: Reader, is_named: Callable[[Row], bool] = lambda
 
 
 def compilation_table(rows: list[Row]) -> Row:
-    shown = ("compilation", "label?", "kind", "language", "lines?", "options?", "passes", "rewrites?", "compile_time_ns")
+    shown = (
+        "compilation",
+        "label?",
+        "kind",
+        "language",
+        "lines?",
+        "options?",
+        "passes",
+        "rewrites?",
+        "compile_time_ns",
+    )
     hidden = ("compilation_id", "kernel_id", "kernel", "failed", "file", "line")
     return table_of(rows, shown, hidden) | {"meanings": _MEANINGS}
 
