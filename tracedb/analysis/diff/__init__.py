@@ -113,7 +113,11 @@ class _Differ:
             b=[member.run.name for member in b.members],
             headline=[],
             kernels=[one.row for one in self._compared],
-            counters=[row for one in self._compared for row in tables.counter_rows(one)],
+            counters=[
+                row | {name: one.row[name] for name in ("a_kernel_id", "b_kernel_id")}
+                for one in self._compared
+                for row in tables.counter_rows(one.pair)
+            ],
             settings=list(tables.setting_rows(a, b)),
             notes=self._notes,
             subject=subject,

@@ -84,9 +84,8 @@ def headline(kernels: Sequence[ComparedPair], a: Side, b: Side) -> list[Row]:
     return found
 
 
-def counter_rows(one: ComparedPair) -> Iterator[Row]:
+def counter_rows(pair: Pair) -> Iterator[Row]:
     """A counter's sum is over the launches in which it was counted, which need not be as many on both sides."""
-    pair = one.pair
     for name in dict.fromkeys(name for kernel in (*pair.a, *pair.b) for name in kernel.counters):
         ours, theirs = ([row for kernel in own for row in kernel.counters.get(name, ())] for own in (pair.a, pair.b))
         yield {
@@ -95,8 +94,6 @@ def counter_rows(one: ComparedPair) -> Iterator[Row]:
             **compared(mean_where_counted(ours, "value"), mean_where_counted(theirs, "value")),
             "a_launches": mean_where_counted(ours, "launches"),
             "b_launches": mean_where_counted(theirs, "launches"),
-            "a_kernel_id": one.row["a_kernel_id"],
-            "b_kernel_id": one.row["b_kernel_id"],
         }
 
 
