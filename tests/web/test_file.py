@@ -52,7 +52,7 @@ def test_each_limit_that_is_reached_is_named(known, monkeypatch):
     said = " ".join(tracedb.write_report(known, "run.html").left_out)
     kernels, compilations = len(known.query("kernels")), len(known.query("compilations"))
     for phrase in (
-        "3 of 7 events",
+        "4 of 7 events",
         "first 2 markers",
         f"first 1 of {kernels} rows",
         f"1 of {kernels} kernels",

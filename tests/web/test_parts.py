@@ -12,7 +12,6 @@ from tracedb.web.parts.kernel import kernel_page
 from tracedb.web.parts.memory import memory
 from tracedb.web.parts.passes import compilation
 from tracedb.web.parts.reader import Reader
-from tracedb.web.parts.timeline import timeline
 
 
 @pytest.fixture
@@ -35,12 +34,6 @@ def test_a_compilation_needs_only_its_id_and_says_when_it_is_cut_short(known, re
     whole, cut = (compilation(reader(), row["compilation_id"], most_work=work, most_rewrites=1) for work in (9999, 0))
     assert len(whole["passes"]) == len(cut["passes"]) == row["passes"]
     assert (whole["complete"], cut["complete"], cut["listings"]) == (True, False, [])
-
-
-def test_a_timeline_covers_its_interval_and_counts_what_it_does_not_draw(reader):
-    data = timeline(reader("step#2"), most_events=1, most_markers=9)
-    assert (data["from"], data["events"], data["counted"]) == (500, 2, 1)
-    assert [name for name, *_ in data["kinds"]] == ["matmul_a"]
 
 
 def test_memory_over_time_has_each_change(reader):

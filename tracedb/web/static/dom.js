@@ -42,13 +42,10 @@ export function command(text) {
 
 // A card for data that takes a while: `draw` makes the real one from it. The rest of the page does not wait.
 export function later(title, promise, draw) {
-  const waiting = card(title, note("Working…"));
-  waiting.setAttribute("aria-busy", "true");
-  promise.then(
-    (data) => waiting.replaceWith(...fill(h("div"), draw(data)).childNodes),
-    (error) => waiting.replaceWith(card(title, h("p.error", {}, error.message))),
-  );
-  return waiting;
+  const place = h("div.later", { "aria-busy": "true" }, card(title, note("Working…")));
+  const done = (...children) => fill(place, children).removeAttribute("aria-busy");
+  promise.then((data) => done(draw(data)), (error) => done(card(title, h("p.error", {}, error.message))));
+  return place;
 }
 
 export function badge(text, kind = text) {
