@@ -64,10 +64,10 @@ def test_a_kernels_page_has_its_lines_why_it_ends_and_its_search(db, report):
         slow = run.kernel("slow", source="tried", candidate=True)
         run.search(known, "beam", [Candidate("LOCAL", 90, kernel=slow), Candidate("UPCAST", 30, chosen=True)])
     report.write()
-    assert report.visit("kernels").page.is_visible("text=No kernel can be plotted: none was launched.")
+    assert report.visit("kernels").page.is_visible("text=No kernel can be plotted: the run has no launches.")
     assert report.visit("kernels?kernel=1").texts("td[data-column=code]") == ["y = x.relu()"]
     assert report.click("a:text-is('boundary')").texts("td[data-column=reason]") == ["several consumers"]
-    assert report.check_tables() == 2
+    assert report.check_tables() == 1
     assert report.click("a:text-is('search')").texts("td[data-column=times_winner]") == ["1", "3"]
     assert report.click("a:text-is('LOCAL')").texts(".code .line") == ["tried"]
     assert report.visit("kernels?kernel=2").page.is_visible("text=that it computes are not known")

@@ -42,6 +42,6 @@ def test_a_line_opens_the_operations_that_it_called(db, report):
         events = run.events([Event(name, "host", start, end) for name, start, end in spans])
         run.operation_origins(run.operations([Operation(event) for event in events]), origin)
     report.write().visit("source")
-    columns = [report.column(".opened", name) for name in ("operation", "calls", "self_ns")]
+    columns = [report.column(".opened", name) for name in ("operation", "calls", "host_ns")]
     assert columns == [["aten::mm", "aten::linear"], ["2", "1"], ["90", "30"]]
     assert report.texts(".opened > p") == ["120 ns, 100.0% of all time in kernels and in ops on the host."]

@@ -45,6 +45,11 @@ class LaunchRow(NamedTuple):
     line: int | None
 
 
+def has_more_launches(connection: sqlite3.Connection, run_id: int, count: int) -> bool:
+    found = connection.execute("SELECT 1 FROM launch WHERE run_id = ? LIMIT 1 OFFSET ?", (run_id, count))
+    return found.fetchone() is not None
+
+
 class Launches:
     """`ids` are in the order of `n`, which counts a kernel's launches from 1 over the whole run."""
 

@@ -37,14 +37,14 @@ class LaunchGroup(NamedTuple):
 
 
 class OperationGroup(NamedTuple):
-    """The calls of an op from a line. `self_ns` is their own time on the host."""
+    """The calls of an op from a line. `host_ns` is their own time on the host."""
 
     rank: int | None
     file: str | None
     line: int | None
     operation: str
     calls: int
-    self_ns: int | None
+    host_ns: int | None
     device_ns: int | None
 
 

@@ -23,7 +23,8 @@ def pack(packer: Packer) -> None:
     if table["total"] > budget.kernel_rows:
         counts = f"{budget.kernel_rows:,} of {table['total']:,}"
         page.leave_out("kernels", f"The table has the first {counts} rows. Narrow it with --between.")
-    page.add("kernel_findings", kernel_findings.kernel_findings(reader))
+    if kernel_findings.is_cheap(reader):
+        page.add("kernel_findings", kernel_findings.kernel_findings(reader))
     added = _pack_pages(packer, [one for one in listed if packer.wants("kernel", one)][: budget.kernel_pages])
     if added < len(listed):
         counts = f"{added:,} of {len(listed):,}"

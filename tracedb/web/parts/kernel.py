@@ -88,7 +88,7 @@ def kernel_page(
     code = read_code(connection, kernel_id)
     is_profiled, has_lines = has_profiled_instructions(connection, reader.run.id, kernel_id)
     has_machine_code = is_profiled or code.machine_code or has_instructions(connection, kernel_id)
-    rows: list[Row] = [row | {"percent": None} for row in kernel_rows(views, [kernel_id], names)]
+    rows: list[Row] = [row | {"percent": None} for row in kernel_rows(views, [kernel_id], names, conflicts={})]
     return {
         "name": rows[0]["kernel"],
         "summary": table_of_kernels(reader, rows),
@@ -108,7 +108,10 @@ def kernel_tables(reader: Reader, views: KernelViews, kernel_id: int, tab: str) 
     name, rank = views.by_kernel("kernels", whole_run=True)[kernel_id][0]["kernel"], ["rank"] * has_ranks(reader)
     return {
         view: table_of(rows, [*rank, *shown], hidden)
-        | {"meanings": reader.meanings(view), "command": reader.query_command(view, name, whole_run=whole_run)}
+        | {
+            "meanings": _of_columns(reader.meanings(view), shown),
+            "command": reader.query_command(view, name, whole_run=whole_run),
+        }
         for view, (shown, whole_run, hidden) in _TABLES.get(tab, {}).items()
         if (rows := views.by_kernel(view, whole_run=whole_run).get(kernel_id))
     }
@@ -130,6 +133,11 @@ def written_assembly(reader: Reader, kernel_id: int, name: str) -> str | None:
         return None
     subject = Subject(reader.connection, name, reader.run.name, compiled=False)
     return assembly_of(subject) if subject.kernel_id == kernel_id else None
+
+
+def _of_columns(meanings: dict[str, str], shown: Iterable[str]) -> dict[str, str]:
+    """A report repeats them for each kernel, so those that are not shown would take much of its room."""
+    return {column: meanings[column] for one in shown if (column := one.rstrip("?")) in meanings}
 
 
 def _numbers(launches: Iterable[LaunchRow]) -> list[int]:

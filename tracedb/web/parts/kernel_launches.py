@@ -77,4 +77,4 @@ def _table(reader: Reader, launches: Sequence[LaunchRow]) -> Row:
     differing = [column for column in _WHERE_THEY_DIFFER if len({row[column] for row in rows}) > 1]
     shown = ["n", *["rank"] * has_ranks(reader), "start_ns", "dur_ns", *differing]
     hidden = [column for column in (*_WHERE_THEY_DIFFER, "file", "line") if column not in shown]
-    return table_of(rows, shown, hidden) | {"meanings": reader.meanings("launches")}
+    return table_of(rows, shown, hidden)

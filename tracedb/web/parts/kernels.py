@@ -40,17 +40,22 @@ def kernel_table(
     reader: Reader, kernel_ids: Sequence[int], *, most_rows: int | None = None, views: RunViews | None = None
 ) -> Row:
     """`total` counts the rows that there are."""
-    rows = kernel_rows(views or reader, kernel_ids, numbered_names(reader.connection, reader.run))
+    views, names = views or reader, numbered_names(reader.connection, reader.run)
+    rows = kernel_rows(views, kernel_ids, names, views.by_kernel("bank_conflicts"))
     return table_of_kernels(reader, rows[:most_rows]) | {
         "command": reader.query_command("kernel_stats" if any("launches" in row for row in rows) else "kernels"),
+        "meanings": reader.meanings("kernels", "bank_conflicts", "kernel_rates", "kernel_stats")
+        | {"kernel": "the kernel's name; NAME#N tells it from others of that name, here and for `tracedb show`"},
         "total": len(rows),
     }
 
 
-def kernel_rows(views: RunViews, kernel_ids: Sequence[int], names: Mapping[int, str]) -> list[Row]:
+def kernel_rows(
+    views: RunViews, kernel_ids: Sequence[int], names: Mapping[int, str], conflicts: Mapping[int, list[Row]]
+) -> list[Row]:
     """One for each kernel and device, by time taken. `names` has those that a number tells from another."""
     kernels, stats = views.by_kernel("kernels", whole_run=True), views.by_kernel("kernel_stats")
-    rates, conflicts = views.by_kernel("kernel_rates"), views.by_kernel("bank_conflicts")
+    rates = views.by_kernel("kernel_rates")
     rows = []
     for kernel_id in kernel_ids:
         kernel = kernels[kernel_id][0]
@@ -76,11 +81,7 @@ def table_of_kernels(reader: Reader, rows: Sequence[Row]) -> Row:
     }
     shown = [column for column in _SHOWN if not needless.get(column)]
     hidden = [*_HIDDEN, *(column.rstrip("?") for column in needless if needless[column])]
-    return table_of(rows, shown, hidden) | {
-        "meanings": reader.meanings("kernels", "bank_conflicts", "kernel_rates", "kernel_stats")
-        | {"kernel": "the kernel's name; NAME#N tells it from others of that name, here and for `tracedb show`"},
-        "caveats": time_caveats(reader, devices),
-    }
+    return table_of(rows, shown, hidden) | {"caveats": time_caveats(reader, devices)}
 
 
 def has_ranks(reader: Reader) -> bool:

@@ -59,11 +59,11 @@ def source_file(reader: Reader, file: str) -> Row | None:
 @served("source_operations", when=lambda reader: has_rows(reader.connection, reader.run, "operation_origin"))
 def source_operations(reader: Reader) -> Row:
     groups = operation_groups(reader.connection, reader.run.id, reader.interval)
-    groups.sort(key=lambda group: (-(group.device_ns or 0), -(group.self_ns or 0)))
-    shown = ("operation", "calls", "self_ns", "device_ns??")
+    groups.sort(key=lambda group: (-(group.device_ns or 0), -(group.host_ns or 0)))
+    shown = ("operation", "calls", "host_ns", "device_ns??")
     meanings = {
         "calls": "its calls from this line, nested ones included",
-        "self_ns": "their own time on the host, without the ops and calls inside them",
+        "host_ns": "their own time on the host, without the ops and calls inside them",
         "device_ns": "the time of the kernels that they launched themselves",
     }
     return table_of((group._asdict() for group in groups), shown, ("file", "line", "rank")) | {"meanings": meanings}

@@ -7,7 +7,7 @@ import { linesOf, placeName, withMargin } from "tracedb/margin.js";
 import { link } from "tracedb/route.js";
 import { percent, shortened } from "tracedb/units.js";
 
-const MOST_HOT = 5, LEAST_PERCENT = 1;
+const MOST_HOT = 4, LEAST_PERCENT = 1;
 
 const hex = (pc) => `0x${pc.toString(16)}`;
 const samePlace = (a, b) => a.file === b?.file && a.line === b?.line;

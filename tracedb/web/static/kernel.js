@@ -3,7 +3,7 @@
 import { assembly, profiledSource } from "tracedb/assembly.js";
 import { plainListing } from "tracedb/code.js";
 import { has, part, records } from "tracedb/data.js";
-import { badge, card, facts, fill, h, note, tabs } from "tracedb/dom.js";
+import { badge, card, command, facts, fill, h, note, tabs } from "tracedb/dom.js";
 import { history } from "tracedb/history.js";
 import { chosenLaunch, launches, oneLaunch, searchable, waves } from "tracedb/launches.js";
 import { baseName } from "tracedb/margin.js";
@@ -55,13 +55,31 @@ function figures(summary, rows) {
   ]);
 }
 
+// The view has a row for each op of a line.
+function byLine(data) {
+  const columns = ["file", "line", "function", "code", "ops"],
+    said = { backward: "(backward)", both: "(and backward)" };
+  const op = (row) => [row.op, said[row.direction]].filter(Boolean).join(" ");
+  const rows = [...Map.groupBy(records(data), (row) => JSON.stringify([row.file, row.line])).values()].map((own) => [
+    ...columns.slice(0, -1).map((column) => own[0][column] ?? null),
+    own.map(op).filter(Boolean).join(", ") || null,
+  ]);
+  const shown = columns.filter((_, n) => rows.some((row) => row[n] !== null));
+  return { columns, shown, rows, meanings: data.meanings };
+}
+
 function usersLines({ tables: { kernel_lines: lines }, has_profiled_lines: isProfiled }) {
   const isKnown = lines ? records(lines).map((row) => Boolean(row.file)) : [];
   if (!isKnown.includes(true)) {
     return !isProfiled && note("The lines of your program that it computes are not known.");
   }
   const title = `The lines that it computes${isKnown.includes(false) ? ", of which some are not known" : ""}`;
-  return card(title, table(lines, { page: 4, spell }), distinct(lines, "caveat").map(note));
+  return card(
+    title,
+    table(byLine(lines), { page: 4, spell }),
+    distinct(lines, "caveat").map(note),
+    command(lines.command),
+  );
 }
 
 function findings(id) {

@@ -45,7 +45,7 @@ export async function oneLaunch(page, n, params) {
   const details = await part("kernel_launch", { kernel_id: page.id, n });
   const listed = details ?? (served ? null : await part("kernel_launches", { kernel_id: page.id }));
   const row = listed && records(listed.table).find((one) => one.n === n);
-  const others = served
+  const others = served && (page.launches > 1 || !row)
     ? stepper(n, page.launches)
     : [h("h2", {}, `Launch ${n}`), page.counted.length > 1 && choice(page.counted, n)];
   if (!row) {

@@ -1,9 +1,11 @@
 // The roofline plot: each kernel's rate against its arithmetic intensity, under the roofs that are known.
 
 import { card, h, note } from "tracedb/dom.js";
-import { highest, plain, plot, series, seriesLine } from "tracedb/plot.js";
+import { axisUnit, highest, plain, plot, series, seriesLine } from "tracedb/plot.js";
 import { go, link } from "tracedb/route.js";
 import { duration, shortenedApart, spelled } from "tracedb/units.js";
+
+const RATES = ["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s"];
 
 const lowest = (values) => 1 / highest(values.map((value) => 1 / value));
 const distinct = (values) => [...new Set(values.filter(Boolean))];
@@ -37,6 +39,7 @@ function byRoof(rows) {
 
 function chart(rows, groups) {
   const longest = highest(rows.map((row) => row.total_ns)), names = shortenedApart(rows.map((row) => row.kernel), 60);
+  const [unit, size] = axisUnit(highest(rows.map((row) => row.flops_per_s)), 1000, RATES);
   const several = (column) => rows.some((row) => row[column] !== rows[0][column]);
   const [byDevice, byRank] = ["device", "rank"].map(several);
   const describe = (row) =>
@@ -52,7 +55,7 @@ function chart(rows, groups) {
     legendgroup: name,
     showlegend: !roof,
     x: rows.map((row) => row.flops_per_byte),
-    y: rows.map((row) => row.flops_per_s / 1e9),
+    y: rows.map((row) => row.flops_per_s / size),
     customdata: rows.map((row) => row.kernel_id),
     hovertext: rows.map(describe),
     hoverinfo: "text",
@@ -66,7 +69,7 @@ function chart(rows, groups) {
       name,
       legendgroup: name,
       x: [left, ridge(roof), right],
-      y: [left * roof.peak_bytes_per_s, roof.peak_flops_per_s, roof.peak_flops_per_s].map((rate) => rate / 1e9),
+      y: [left * roof.peak_bytes_per_s, roof.peak_flops_per_s, roof.peak_flops_per_s].map((rate) => rate / size),
       line: seriesLine(n),
       hoverinfo: "skip",
     }
@@ -74,7 +77,7 @@ function chart(rows, groups) {
   const traces = [...lines, ...points];
   return plot(traces, {
     x: { title: "FLOP per byte", ...logarithmic(across) },
-    y: { title: "GFLOP/s", ...logarithmic(traces.flatMap((one) => one.y)) },
+    y: { title: unit, ...logarithmic(traces.flatMap((one) => one.y)) },
     height: 340,
     showlegend: traces.length > 1,
     clicked: ({ customdata }) => go(link("kernels", { kernel: customdata })),
@@ -84,7 +87,7 @@ function chart(rows, groups) {
 export function roofline(all, caveats) {
   const timed = all.filter((row) => row.total_ns > 0), rows = timed.filter(isPlotted);
   if (!rows.length) {
-    const untimed = all.some((row) => row.launches) ? "their launches were not timed" : "none was launched";
+    const untimed = all.some((row) => row.launches) ? "their launches were not timed" : "the run has no launches";
     return card("Roofline", note(`No kernel can be plotted: ${timed.length ? reasons(timed) : untimed}.`));
   }
   const groups = byRoof(rows), roofs = groups.flatMap(({ roof }) => roof ?? []);

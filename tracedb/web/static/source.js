@@ -68,7 +68,7 @@ function hottest(data, view) {
         h("span", {}, row.file ? view.files.get(row.file) : "no known line"),
         row.line && `:${row.line}`,
       ),
-      h("span.time", {}, row.total_ns === null ? row.launches ? "not timed" : "not launched" : duration(row.total_ns)),
+      h("span.time", {}, row.total_ns === null ? row.launches ? "not timed" : "no launches" : duration(row.total_ns)),
       h("b", {}, row.percent > 0 && percent(row.percent)),
       h("code", {}, row.code ?? row.function),
       row.percent > 0 &&
@@ -99,10 +99,10 @@ function hottest(data, view) {
   ];
   const element = card(
     null,
-    h("div.toolbar", {}, h("h2", {}, "Hottest lines"), ranks),
+    h("div.toolbar", {}, h("h2", {}, view.whole ? "Hottest lines" : "Lines"), ranks),
     list,
     note(notes.filter(Boolean).join(" ")),
-    command(data.lines.command),
+    data.lines.rows.length > 0 && command(data.lines.command),
   );
   const mark = (place) => links.forEach((one, row) => one.toggleAttribute("data-chosen", isAt(place)(row)));
   return { element, mark };
@@ -149,7 +149,7 @@ function opened(view, place) {
         ? "No kernel time comes from this line."
         : row.launches
         ? "Its launches were not timed."
-        : row.kernels === undefined && "Its kernels were not launched.",
+        : row.kernels === undefined && "The run has no launch of its kernels.",
     ];
   const kernels = kernelsOf(view, place);
   return h(
