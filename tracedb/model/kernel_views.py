@@ -12,7 +12,7 @@ from tracedb.query.names import Entry
 from tracedb.query.narrowing import commas, statement
 from tracedb.query.result import Result
 from tracedb.query.scope import Scope
-from tracedb.query.shape import shape_of
+from tracedb.query.shape import Shape, shape_of
 from tracedb.query.sqlite_engine import SQLiteEngine
 from tracedb.store.runs import Run
 
@@ -41,7 +41,7 @@ class KernelViews(RunViews):
         named = [Entry("kernel", kernel_id, "", []) for kernel_id in self._kernel_ids]
         sql, narrowed = statement(shape, [Scope(self.run, named, interval)], top=top)
         for table, condition in narrowed.items():
-            if own := self._own_rows(table):
+            if own := self._own_rows(table, shape):
                 # "+" keeps SQLite from going through the run's rows by their index.
                 narrowed[table] = f"+({condition}) AND {own}"
         with self.engine.views(self.engine.catalogue.with_needs(saved), narrowed):
@@ -68,11 +68,12 @@ class KernelViews(RunViews):
             found[kernel_id].append(launch_id)
         return found
 
-    def _own_rows(self, table: str) -> str | None:
+    def _own_rows(self, table: str, shape: Shape) -> str | None:
         if table == "kernel":
             return f"id IN ({commas(self._kernel_ids)})"
         if table == "launch":
-            return self._launches
+            # From a cause, SQLite would try each listed id in the index by event.
+            return self._of_kernels if "cause" in shape.tables else self._launches
         if table == "event":
             return "TRUE"  # each is found by its id, from a launch
         if table == "cause":

@@ -47,7 +47,7 @@ export async function oneLaunch(page, n, params) {
   const row = listed && records(listed.table).find((one) => one.n === n);
   const others = served && (page.launches > 1 || !row)
     ? stepper(n, page.launches)
-    : [h("h2", {}, `Launch ${n}`), page.counted.length > 1 && choice(page.counted, n)];
+    : [h("h2", {}, `Launch ${n}`), !served && page.counted.length > 1 && [h("span.note", {}, "Counters are here for"), choice(page.counted, n)]];
   if (!row) {
     const why = served ? `This kernel has no launch ${n}.` : `This report does not have launch ${n}. ${GET_MORE}`;
     return h("section.card.launch", {}, h("div.toolbar", {}, others), note(why));
