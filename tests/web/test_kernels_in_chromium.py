@@ -24,8 +24,8 @@ def click_point(report, selector, n):
     return report.drawn()
 
 
-def test_kernels_can_be_sorted_searched_opened_and_left_again(small, report):
-    report.write().click("header a:text('kernels')")
+def test_kernels_can_be_sorted_searched_opened_and_left_again(small, report, form):
+    report.open(form).click("header a:text('kernels')")
     assert report.page.locator(".plot .point").count() > 0
     report.click("th[data-column=kernel] button")
     assert (names := report.column(".table", "kernel")) == sorted(names) and len(names) > 2
@@ -34,6 +34,8 @@ def test_kernels_can_be_sorted_searched_opened_and_left_again(small, report):
     name = report.column(".table", "kernel")[0]
     report.click("td[data-column=kernel] a")
     assert report.texts(".code .line") == str(small.show(name, "source")).splitlines()
+    assert report.click("main a:text('passes →')").page.get_attribute("main", "data-section") == "passes"
+    assert report.click("main a[href^='#kernels?kernel=']").texts("h1")[0].startswith(f"Kernels / {name}")
     report.click("h1 a")
     assert report.page.input_value("input[type=search]") == "GEMM" and report.column(".table", "kernel")[0] == name
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from tracedb.analysis.line_margin import assembly_of
 from tracedb.analysis.subject import Subject
 from tracedb.errors import NoMatchError
+from tracedb.model.compilations import kernel_compilations
 from tracedb.model.instructions import has_profiled_instructions
 from tracedb.model.kernel_names import kernel_name, numbered_names
 from tracedb.model.kernel_views import KernelViews
-from tracedb.model.kernels import first_of_its_source, has_instructions, read_code
+from tracedb.model.kernels import has_instructions, read_code
 from tracedb.model.launches import LaunchRow
-from tracedb.model.passes import compiled_with_graph, first_compilation
+from tracedb.model.passes import first_compilation
 from tracedb.query.result import Row
 from tracedb.web.parts.kernels import has_ranks, kernel_rows, table_of_kernels
 from tracedb.web.parts.reader import Reader
@@ -100,7 +101,7 @@ def kernel_page(
         "has_operations": any(launch.operation for launch in launches.rows(launches.ids[:20] + launches.ids[-20:])),
         "has_assembly": bool(has_machine_code or written_assembly(reader, kernel_id, rows[0]["kernel"])),
         "has_profiled_lines": has_lines,
-        "has_passes": has_passes(reader, kernel_id),
+        "has_passes": bool(kernel_compilations(connection, reader.run.id, kernel_id)),
     }
 
 
@@ -115,15 +116,6 @@ def kernel_tables(reader: Reader, views: KernelViews, kernel_id: int, tab: str) 
         for view, (shown, whole_run, hidden) in _TABLES.get(tab, {}).items()
         if (rows := views.by_kernel(view, whole_run=whole_run).get(kernel_id))
     }
-
-
-def has_passes(reader: Reader, kernel_id: int) -> bool:
-    connection, run = reader.connection, reader.run
-    return reader.has("pass") and bool(
-        first_compilation(connection, run, kernel_id)
-        or first_compilation(connection, run, first_of_its_source(connection, kernel_id))
-        or compiled_with_graph(connection, run, kernel_id)
-    )
 
 
 def written_assembly(reader: Reader, kernel_id: int, name: str) -> str | None:

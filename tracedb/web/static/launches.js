@@ -45,9 +45,10 @@ export async function oneLaunch(page, n, params) {
   const details = await part("kernel_launch", { kernel_id: page.id, n });
   const listed = details ?? (served ? null : await part("kernel_launches", { kernel_id: page.id }));
   const row = listed && records(listed.table).find((one) => one.n === n);
-  const others = served && (page.launches > 1 || !row)
-    ? stepper(n, page.launches)
-    : [h("h2", {}, `Launch ${n}`), !served && page.counted.length > 1 && [h("span.note", {}, "Counters are here for"), choice(page.counted, n)]];
+  const others = served && (page.launches > 1 || !row) ? stepper(n, page.launches) : [
+    h("h2", {}, `Launch ${n}`),
+    !served && page.counted.length > 1 && [h("span.note", {}, "Counters are here for"), choice(page.counted, n)],
+  ];
   if (!row) {
     const why = served ? `This kernel has no launch ${n}.` : `This report does not have launch ${n}. ${GET_MORE}`;
     return h("section.card.launch", {}, h("div.toolbar", {}, others), note(why));
@@ -86,6 +87,7 @@ export function chosenLaunch(params, fallback) {
 function timesChart({ times, group }, chosen) {
   if (times.length < 3) return null;
   const [unit, size] = timeUnit(highest(times.map(([, ns]) => ns)));
+  const [usual, marked] = [series(0), series(1)];
   const points = {
     mode: "markers",
     x: times.map(([n]) => n),
@@ -94,7 +96,7 @@ function timesChart({ times, group }, chosen) {
     hoverinfo: "text",
     marker: {
       opacity: 1,
-      color: times.map(([n]) => series(+(n === chosen))),
+      color: times.map(([n]) => n === chosen ? marked : usual),
       size: times.map(([n]) => n === chosen ? 11 : 6),
     },
   };

@@ -146,7 +146,7 @@ function opened(view, place) {
     ]
     : [
       !row
-        ? "No kernel time comes from this line."
+        ? "No time counts for this line. An op's time counts at the innermost of your lines that called it."
         : row.launches
         ? "Its launches were not timed."
         : row.kernels === undefined && "The run has no launch of its kernels.",
@@ -201,6 +201,7 @@ async function fileCard(data, view, place) {
     row.setAttribute("aria-current", "true");
     row.after(fill(details, h("td", { colspan: row.cells.length }, opened(view, { file, line }))));
   }
+  // The list of lines has its own words on shared time.
   const notes = [found.text === null && whyNoText(data), ...data.notes.filter((text) => !text.includes("`shared`"))];
   return { element: card(null, toolbar, listing, notes.filter(Boolean).map(note)), open, listing };
 }
