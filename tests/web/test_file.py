@@ -12,10 +12,10 @@ from tracedb.web import budget
     ("path", "sections"),
     [
         ("ttnn/device_log/wormhole", ["overview"]),
-        ("ttnn/perf/bh_p100_dlv3.csv.xz", ["overview", "timeline", "kernels"]),
+        ("ttnn/perf/bh_p100_dlv3.csv.xz", ["overview", "timeline", "kernels", "memory"]),
         ("ttnn/reports/attn_conv_p150_schema2", ["overview", "memory"]),
         ("nvidia/ncu_gui_transposed.csv", ["overview", "kernels"]),
-        ("kineto/bert_h100.json.gz", ["overview", "timeline", "kernels", "memory"]),
+        ("kineto/bert_h100.json.gz", ["overview", "timeline", "source", "kernels", "memory"]),
     ],
 )
 def test_only_sections_with_data_are_there(db, path, sections):
@@ -53,7 +53,7 @@ def test_each_limit_that_is_reached_is_named(known, monkeypatch):
     kernels, compilations = len(known.query("kernels")), len(known.query("compilations"))
     for phrase in (
         "4 of 7 events",
-        "first 2 markers",
+        "3 markers, all shorter than",
         f"first 1 of {kernels} rows",
         f"1 of {kernels} kernels",
         f"0 of {compilations} compilations",

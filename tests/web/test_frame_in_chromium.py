@@ -34,7 +34,7 @@ def test_text_from_a_trace_stays_text_everywhere(db, report):
     views += [f"memory?tab={tab}" for tab in ("use", "operations", "details", "flow", "tensors")]
     for view in views:
         assert name[:14] in report.visit(view).page.text_content("main"), view
-        assert report.page.locator("img, [href*=invalid], [*|href*=invalid]").count() == 0, view
+        assert report.page.locator("img, [href^=http], [*|href^=http]").count() == 0, view
     assert "9,223,372,036,854,775,807" in report.visit(f"kernels?kernel={kernel_id}&tab=counters").texts("td")
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from tracedb.analysis.histories import history_of
@@ -44,21 +45,22 @@ class Subject:
             raise NoMatchError("the database has no runs. Add one with `tracedb ingest`.")
         names = Names(connection, runs)
         nth = None
-        if not (matches := names.matches(name)):
+        # Read only as far as they are needed, since a file can have hundreds of runs.
+        if not (best := next(matches := names.each_match(name), None)):
             name, nth = numbered(name)
-            matches = names.matches(name)
-        if not matches:
+            best = next(matches := names.each_match(name), None)
+        if not best:
             where = f"run {runs[0].name}" if len(runs) == 1 else "any run"
             raise NoMatchError(f'no kernel matches "{name}" in {where}. {names.suggestion(name)}')
-        for match in matches:
+        for match in chain([best], matches):
             everything = self._choices(match, match.entries or names.of_run(match.run))
             if choices := [found for found in everything if found.compilation or not compiled]:
                 break
         else:
             from tracedb.recorders.registry import advice
 
-            how = advice([run_facts(connection, matches[0].run.id).recorder], "pass") or ""
-            raise NoMatchError(f'"{name}" matches {matches[0]}, which has no passes. {how}'.rstrip())
+            how = advice([run_facts(connection, best.run.id).recorder], "pass") or ""
+            raise NoMatchError(f'"{name}" matches {best}, which has no passes. {how}'.rstrip())
         if nth and nth > len(choices):
             raise NoMatchError(f'"{name}" has only {len(choices)} to choose from in run {match.run.name}.')
         chosen = choices[(nth or 1) - 1]
