@@ -29,13 +29,15 @@ def find(profile: Profile) -> Iterator[Finding]:
         return
     rank = max(waits, key=lambda rank: waits[rank].total())
     share = 100 * waits[rank].total() / sum(own.total() for own in waits.values())
+    if share < _LEAST_PERCENT_OF_WAITS:
+        return
     # The rank that waits least would be the next straggler, and a wait behind other kernels costs nothing.
     device_id, wait_ns = min(waits[rank].items(), key=lambda item: item[1])
     exposed = {
         one: work.only_communication.total_ns for one, work in profile.work.of_devices.items() if work.communication_ns
     }
     cost_ns, span_ns = min(wait_ns, exposed.get(device_id, wait_ns)), profile.span_ns(device_id)
-    if span_ns and share >= _LEAST_PERCENT_OF_WAITS and 100 * cost_ns >= _LEAST_PERCENT * span_ns:
+    if span_ns and 100 * cost_ns >= _LEAST_PERCENT * span_ns:
         yield Finding(
             f"rank {rank}",
             f"Other ranks wait in collectives for rank {rank}, for at least {duration(cost_ns)}, "
