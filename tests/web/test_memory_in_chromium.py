@@ -122,3 +122,17 @@ def test_ten_ranks_have_their_names_and_colours_and_the_plot_has_every_free_the_
     assert len({colour for _, colour, _ in lines}) == 10
     assert lines[0][2][:70] == [100, 0] * 35
     assert report.texts(".annotation-text") == ["step 0", "step 1", "step 2", "peak: 109 B"]
+
+
+def test_a_crowded_plot_keeps_its_troughs_and_has_every_change_once_it_is_zoomed(db, report):
+    with db.recorder() as run:
+        for n in range(4000):
+            run.allocation("GPU", 900 if n == 2500 else 100, 1000 * n, 1000 * n + 990)
+    plot = report.serve().visit("memory").page.locator(".plot")
+    levels = "plot => plot.data[0].y"
+    whole = plot.evaluate(levels)
+    assert set(whole) == {0, 100, 900} and whole.count(0) > 1400 and len(whole) < 8000
+    with report.page.expect_response(re.compile("from_ns=1000000")):
+        plot.evaluate("plot => { Plotly.relayout(plot, {'xaxis.range': [1, 1.0095]}) }")
+    report.page.wait_for_function("document.querySelector('.plot').data[0].y.length < 100")
+    assert plot.evaluate(levels) == [100, 0] * 9 + [100, 100]

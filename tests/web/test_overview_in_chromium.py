@@ -37,3 +37,15 @@ def test_a_finding_about_the_steady_steps_leads_to_its_gap_and_to_rows_with_its_
     report.back().click(f"{finding} .leads a:has-text('Why idle')")
     causes = dict(zip(report.column("main", "cause"), report.column("main", "total_ns"), strict=True))
     assert causes["data loading"] == str(21 * MS)
+
+
+def test_the_cells_of_an_answer_lead_to_their_pass_and_their_launch(small, report):
+    report.serve().visit("ask?q=passes")
+    name, seq = report.column("main", "pass")[3], report.column("main", "seq")[3]
+    report.click("tbody tr:nth-child(4) td[data-column=pass] a")
+    assert parse_qs(report.page.url.rpartition("?")[2])["pass"] == [seq]
+    assert any(name in text for text in report.texts("main [aria-current]"))
+
+    kernel = report.visit("ask?q=launches").column("main", "kernel")[0]
+    assert kernel in report.click("td[data-column=n] a").texts("h1")[0]
+    assert "tab=launches&launch=1" in report.page.url

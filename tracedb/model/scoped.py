@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tracedb.model.run_summary import all_events
 from tracedb.query.availability import can_answer
 from tracedb.query.narrowing import as_interval, statement
 from tracedb.query.result import Row
 from tracedb.query.scope import Scope
 from tracedb.query.shape import shape_of
 from tracedb.query.sqlite_engine import SQLiteEngine
+
+_READ_ALL_EVENTS = ("device_busy", "idle_causes", "copies")
 
 
 def scoped_rows(engine: SQLiteEngine, name: str, scope: Scope, top: int | None = None) -> list[Row]:
@@ -30,5 +33,7 @@ def scoped_view(engine: SQLiteEngine, name: str, scope: Scope, top: int | None =
     shape = shape_of(engine, view)
     scopes = [scope if shape.takes_interval() else scope._replace(interval=None)]
     sql, narrowed = statement(shape, scopes, top=top)
+    if name in _READ_ALL_EVENTS and not scope.interval:
+        narrowed["event"] = all_events(engine.connection, scope.run.id)
     with engine.views([as_interval(needed, scopes) for needed in engine.catalogue.with_needs(view)], narrowed):
         yield sql

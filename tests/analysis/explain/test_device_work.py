@@ -19,10 +19,10 @@ WAITS = ("cudaStreamSynchronize", "cudaFree", "enumerate(DataLoader)#next", "com
 def profile(db):
     connections = []
 
-    def opened(*between):
+    def opened(*between, run="latest"):
         connections.append(connection := file.open_for_reading(db.path))
         engine = SQLiteEngine(connection, Catalogue(built_in_only=True))
-        return Profile(engine, db.path, find_run(connection, "latest"), between)
+        return Profile(engine, db.path, find_run(connection, run), between)
 
     yield opened
     for connection in connections:
@@ -69,3 +69,15 @@ def test_a_finding_knows_the_longest_stretch_of_its_own_cause(db, profile):
         run.events([Event("copy", "GPU", start * MS, end * MS, category="copy") for start, end in ((65, 80), (80, 90))])
     places = {name: one.place[:2] for name, one in ranked_findings(profile())[0]}
     assert places == {"host_bound": (30 * MS, 30 * MS), "copies": (70 * MS, 20 * MS), "data_loading": (12 * MS, 5 * MS)}
+
+
+def test_a_ranks_span_is_its_own_whatever_other_ranks_and_runs_did(db, profile):
+    for name, longest in (("before", 900), ("ranked", 70), ("after", 800)):
+        with db.recorder(name) as run:
+            for rank, (start, end) in enumerate(((10, longest), (0, 200))):
+                device = run.device("GPU", rank=rank)
+                run.events([Event("copy", device, at * MS, (at + 1) * MS, "copy") for at in (start, end - 1)])
+    found = profile(run="ranked")
+    assert found.run_ns == 60 * MS
+    assert [found.span_ns(device_id) for device_id in found.timings] == [60 * MS, 200 * MS]
+    assert [work.span_ns for work in found.work.of_devices.values()] == [60 * MS, 200 * MS]
