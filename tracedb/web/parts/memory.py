@@ -125,7 +125,7 @@ def _over_time(reader: Reader, pool: Pool, from_ns: int, to_ns: int) -> Row:
             if point[0] < from_ns:
                 before = from_ns, point[1]
                 continue
-            if before:
+            if before and point[0] > from_ns:
                 yield before
             before = None
             if point[0] <= to_ns:
