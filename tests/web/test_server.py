@@ -142,6 +142,7 @@ def test_a_page_never_gets_another_runs_data(known):
         known.rename(first["run"], "synthetic-renamed")
         assert server.json("/api/parts/report", **scope)["run"] == "synthetic-renamed"
         assert error_of(server.get("/api/parts/overview", **scope, more="1"))[0] == 400
+        assert {server.get("/api/parts/kernel", **scope, kernel_id=wrong)[0] for wrong in ("x", 2**63)} == {400}
         known.remove("synthetic-renamed")
         assert error_of(server.get("/api/parts/overview", **scope))[0] == 410
 

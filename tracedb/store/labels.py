@@ -13,11 +13,14 @@ _PATTERNS = (
     (re.compile(r"layer_?norm"), "layernorm"),
     (re.compile(r"batch_?norm"), "batchnorm"),
 )
+# Libraries whose names say nothing of what one of their kernels does.
+_LIBRARIES = re.compile(r"fbgemm|deep_?gemm::")
 _ALSO_KNOWN_AS = {"gemm": "matmul", "gemv": "matmul", "conv2d": "conv"}
 
 
 def labels_in_name(name: str) -> list[str]:
-    return [label for pattern, label in _PATTERNS if pattern.search(name.lower())]
+    own = _LIBRARIES.sub(" ", name.lower())
+    return [label for pattern, label in _PATTERNS if pattern.search(own)]
 
 
 def with_synonyms(labels: Iterable[str]) -> list[str]:

@@ -122,4 +122,6 @@ def _make(reader: Reader, name: str, key: Mapping[str, str]) -> Any:
         values = {n: msgspec.convert(text, signature.parameters[n].annotation, strict=False) for n, text in key.items()}
     except (TypeError, msgspec.ValidationError) as error:
         raise TraceDBError(f"this link does not lead anywhere: {error}.") from None
+    if any(isinstance(value, int | float) and not abs(value) < 2**63 for value in values.values()):
+        raise TraceDBError("this link does not lead anywhere: a number in it is too large.")
     return make(reader, **values) if when is None or when(reader) else None
