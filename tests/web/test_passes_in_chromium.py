@@ -117,7 +117,8 @@ def test_a_hit_in_a_folded_pass_is_listed_marked_and_scrolled_to(db, report, for
     assert report.back().page.locator(".code").evaluate("code => code.scrollTop") == 3000
 
     # Only the passes around the chosen one are in the document.
-    report.visit(f"passes?compilation={db.query('compilations')[0]['compilation_id']}&pass=1001")
+    report.visit(f"passes?compilation={db.query('compilations')[0]['compilation_id']}&pass=1001").page.reload()
+    report.drawn()
     assert is_in_view(report, CHOSEN, ".passes") and listed_passes(report)[0] > 1
     assert not report.click(".side button").page.is_visible(".passes")
 

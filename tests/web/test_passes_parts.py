@@ -33,12 +33,18 @@ def reader(db):
 def test_namesakes_are_numbered_as_show_numbers_them(db, reader):
     rows = compilations.listed_compilations(reader)
     assert [(row["compilation"], row["label"], row["kind"]) for row in rows] == [
-        ("E_4", "label1", "kernel"),
+        ("E_4#1", "label1", "kernel"),
         ("E_4#2", "label2", "kernel"),
-        ("E_4#3", "label0", "candidate"),
+        ("E_4 (candidate 1)", "label0", "candidate"),
     ]
     assert str(db.show("E_4#2", "source", run="b")).strip() == "b2"
     assert passes.outline(reader, rows[1]["compilation_id"])["origin"]["compilation"] == "E_4#2"
+
+
+def test_a_diff_numbers_kernels_of_one_name_as_their_own_run_does(reader):
+    table = comparison.whole_comparison(reader)["kernels"]
+    columns = [table["columns"].index(name) for name in ("kernel", "b_kernel_id")]
+    assert sorted([row[n] for n in columns] for row in table["rows"]) == [["E_4#1", 5], ["E_4#2", 6]]
 
 
 def test_a_search_finds_only_lines_that_changed(reader):

@@ -1,27 +1,29 @@
 """A run's compilations as they are listed, and the ways between a kernel and its passes."""
 
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracedb.model.kernel_names import numbered_names
+from tracedb.store.runs import Run
+
 _HAS_PASSES = "EXISTS (SELECT 1 FROM pass WHERE compilation_id = c.id)"
-# Namesakes are numbered as `show` numbers them: by kernel, with a search's candidates last.
 _LISTED = f"""
-    SELECT c.id, c.name, row_number() OVER (PARTITION BY c.name ORDER BY coalesce(k.candidate, 0), c.kernel_id, c.id),
-           c.kernel_id, k.name, (SELECT label FROM kernel_label WHERE kernel_id = k.id AND seq = 0), k.options,
-           CASE WHEN k.candidate THEN 'candidate' WHEN k.id NOT NULL THEN 'kernel'
-                WHEN c.schedule_id NOT NULL THEN iif(c.language IS NULL, 'schedule', 'graph') END,
-           c.schedule_id, c.language, c.caller, c.dur_ns
+    SELECT c.id, c.name, c.kernel_id, k.name, (SELECT label FROM kernel_label WHERE kernel_id = k.id AND seq = 0),
+           k.options, CASE WHEN k.candidate THEN 'candidate' WHEN k.id NOT NULL THEN 'kernel'
+                           WHEN c.schedule_id NOT NULL THEN iif(c.language IS NULL, 'schedule', 'graph') END,
+           c.schedule_id, c.language, c.caller, c.dur_ns, {_HAS_PASSES}
     FROM compilation c LEFT JOIN kernel k ON k.id = c.kernel_id
-    WHERE c.run_id = :run AND {_HAS_PASSES} AND ({{}}) ORDER BY c.id
+    WHERE c.run_id = ? AND c.name = coalesce(?, c.name) ORDER BY c.kernel_id, c.id
 """
 
 
 class ListedCompilation(NamedTuple):
-    """`nth` counts those of the same name, from 1. `kind` says what it made: kernel, candidate, schedule or graph."""
+    """`kind` says what it made: a kernel, candidate, schedule or graph. No other of its run has its `reference`."""
 
     id: int
     name: str
-    nth: int
     kernel_id: int | None
     kernel: str | None
     label: str | None
@@ -31,10 +33,8 @@ class ListedCompilation(NamedTuple):
     language: str | None
     caller: str | None
     dur_ns: int | None
-
-    @property
-    def reference(self) -> str:
-        return self.name if self.nth == 1 else f"{self.name}#{self.nth}"
+    has_passes: bool
+    reference: str = ""
 
 
 class PassTotals(NamedTuple):
@@ -49,16 +49,33 @@ class CalledKernel(NamedTuple):
     label: str | None
 
 
-def listed_compilations(connection: sqlite3.Connection, run_id: int) -> list[ListedCompilation]:
-    """Those that have passes, in order."""
-    return list(map(ListedCompilation._make, connection.execute(_LISTED.format("TRUE"), {"run": run_id})))
+def listed_compilations(connection: sqlite3.Connection, run: Run, name: str | None = None) -> list[ListedCompilation]:
+    """Those that have passes, in order: all, or those of one name."""
+    namesakes = defaultdict(list)
+    for row in connection.execute(_LISTED, (run.id, name)):
+        namesakes[row[1]].append(ListedCompilation(*row))
+    of_kernels = numbered_names(connection, run, name)
+    return sorted(one for same in namesakes.values() for one in _told_apart(same, of_kernels) if one.has_passes)
 
 
-def listed_compilation(connection: sqlite3.Connection, run_id: int, compilation_id: int) -> ListedCompilation | None:
+def listed_compilation(connection: sqlite3.Connection, run: Run, compilation_id: int) -> ListedCompilation | None:
     """None where the run has no such compilation with passes."""
-    namesakes = _LISTED.format("c.name = (SELECT name FROM compilation WHERE id = :id)")
-    rows = connection.execute(namesakes, {"run": run_id, "id": compilation_id}).fetchall()
-    return next((ListedCompilation._make(row) for row in rows if row[0] == compilation_id), None)
+    named = connection.execute(f"SELECT name FROM compilation WHERE id = {compilation_id:d}").fetchone()
+    namesakes = listed_compilations(connection, run, named[0]) if named else []
+    return next((one for one in namesakes if one.id == compilation_id), None)
+
+
+def _told_apart(namesakes: list[ListedCompilation], of_kernels: dict[int, str]) -> Iterator[ListedCompilation]:
+    """NAME#N as `show` reads it. It passes over a search's candidates where another kernel has their name."""
+    real = [one for one in namesakes if one.kind != "candidate"] or namesakes
+    number = 0
+    for one in real:
+        kernels_name = of_kernels.get(one.kernel_id or 0, "") if one.kernel == one.name else ""
+        number = max(number + 1, int(kernels_name.rpartition("#")[2] or 0))
+        yield one._replace(reference=f"{one.name}#{number}" if kernels_name or len(real) > 1 else one.name)
+    if real is not namesakes:
+        for n, one in enumerate((one for one in namesakes if one.kind == "candidate"), 1):
+            yield one._replace(reference=f"{one.name} (candidate {n})")
 
 
 def pass_totals(connection: sqlite3.Connection, run_id: int) -> dict[int, PassTotals]:
@@ -113,8 +130,3 @@ def kernels_of_schedule(connection: sqlite3.Connection, schedule_id: int) -> lis
         [schedule_id],
     )
     return list(map(CalledKernel._make, rows))
-
-
-def is_kernel_of(connection: sqlite3.Connection, run_id: int, kernel_id: int) -> bool:
-    query = "SELECT 1 FROM kernel WHERE id = ? AND run_id = ?"
-    return connection.execute(query, (kernel_id, run_id)).fetchone() is not None

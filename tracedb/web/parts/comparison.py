@@ -10,7 +10,7 @@ from tracedb.analysis.diff.code import CodeComparer
 from tracedb.analysis.diff.sides import Member, Side
 from tracedb.analysis.diff.words import cause, places
 from tracedb.errors import NoMatchError
-from tracedb.model.compilations import is_kernel_of
+from tracedb.model.kernel_names import kernel_name, numbered_names
 from tracedb.output.diff_words import timing
 from tracedb.query.result import Row
 from tracedb.web.parts.reader import Reader, command_line
@@ -18,6 +18,10 @@ from tracedb.web.parts.serving import served
 from tracedb.web.parts.tables import table_of
 
 _IDS = ("a_kernel_id", "b_kernel_id")
+_OF_OPERATION = (
+    *("operation", "a_calls", "b_calls", "a_device_ns", "b_device_ns", "delta_device_ns"),
+    *("a_host_ns", "b_host_ns", "delta_host_ns", "fused_into?"),
+)
 
 
 def _has_baseline(reader: Reader) -> bool:
@@ -32,17 +36,28 @@ def comparison(reader: Reader, *, most_counters: int | None) -> tuple[Row, Diff]
     baseline, reference = reader.baseline
     a, b = (Side([member], reader.between) for member in (baseline, Member(reader.engine, reader.run)))
     found = compare_sides(a, b)
+    names = [numbered_names(one.engine.connection, one.run) for side in (a, b) for one in side.members]
+
+    def told_apart(row: Row) -> Row:
+        """With the number that its own run's pages give a kernel whose name is shared."""
+        ours, theirs = (own.get(row[key]) for own, key in zip(names, _IDS, strict=True))
+        sides = {key: name for key, name in (("a_kernel", ours), ("b_kernel", theirs)) if name and key in row}
+        title = theirs if row["b_kernel_id"] else ours
+        return row | sides | ({"kernel": title} if title and title.rpartition("#")[0] == row["kernel"] else {})
+
     # A counter that was 0 has no percentage, and comes first if it changed.
     counters = sorted(found.counters, key=lambda row: -abs(row["percent"] or (1e9 if row["delta"] else 0)))
     headline = [_named_for_host(row) for row in found.headline] if found.on_host else found.headline
     verdicts = [row | {"verdict": timing(row)} for row in headline]
     any_lines = any(row["a_lines"] or row["b_lines"] for row in found.kernels)
-    kernels = [row | {"typical_launch": timing(row), "lines": _lines(row, any_lines)} for row in found.kernels]
+    kernels = [
+        told_apart(row) | {"typical_launch": timing(row), "lines": _lines(row, any_lines)} for row in found.kernels
+    ]
     fusions = [
         row | {"in": row["side"].upper(), "took_over": row["operations"], "lines": places(row["lines"])}
         for row in found.fusions
     ]
-    causes = [row | {"first_divergence": cause(row)} for row in found.causes]
+    causes = [told_apart(row) | {"first_divergence": cause(row)} for row in found.causes]
     passes = [row | {"typical_call": timing(row)} for row in found.passes]
     options = [*reader.between_option, *reader.database_option]
     return {
@@ -60,8 +75,8 @@ def comparison(reader: Reader, *, most_counters: int | None) -> tuple[Row, Diff]
         "ranks": _table(found.ranks),
         "memory": _table(map(_in_bytes, found.memory if len(found.memory) > 1 else [])),
         "search": table_of(found.search, [], ("metric", "a", "b", "percent")),
-        "counters": _table(counters[:most_counters], hidden=_IDS),
-        "operations": _table(found.operations),
+        "counters": _table(map(told_apart, counters[:most_counters]), hidden=_IDS),
+        "operations": table_of(map(_on_the_host, found.operations), _OF_OPERATION),
         "schedules": table_of(found.schedules, [], ("a", "b", "gained", "lost")),
         "passes": table_of(passes, ("pass", "a_calls", "b_calls", "a_ns", "b_ns", "delta_ns", "typical_call?")),
         "settings": table_of(found.settings, [], ("key", "a", "b")),
@@ -110,7 +125,7 @@ def pair_divergence(comparer: CodeComparer, a_kernel_id: int | None, b_kernel_id
 def _checked_comparer(reader: Reader, *kernel_ids: int | None) -> CodeComparer:
     assert reader.baseline
     for run, kernel_id in zip((reader.baseline.member.run, reader.run), kernel_ids, strict=True):
-        if kernel_id is not None and not is_kernel_of(reader.connection, run.id, kernel_id):
+        if kernel_id is not None and kernel_name(reader.connection, run, kernel_id) is None:
             raise NoMatchError(f"run {run.name} has no kernel {kernel_id}.")
     return comparer_of(reader)
 
@@ -132,6 +147,11 @@ def _named_for_host(row: Row) -> Row:
 
 def _lines(row: Row, any_known: bool) -> str | None:
     return places(row["b_lines"] or row["a_lines"] or []) or ("not known" if any_known else None)
+
+
+def _on_the_host(row: Row) -> Row:
+    """Beside its time on a device, an op's self time is that on the host."""
+    return {key.replace("self", "host"): value for key, value in row.items()}
 
 
 def _in_bytes(row: Row) -> Row:

@@ -15,8 +15,9 @@ from tracedb.web.parts.serving import served
 from tracedb.web.parts.tables import table_of
 
 _CALLER = re.compile(r"(.+?):([0-9]{1,9})(?:: (.*))?", re.DOTALL)
+_OF_SEARCHES = "A kernel's compile time includes its search. The passes and rules below count the candidates' too."
 _MEANINGS = {
-    "compilation": "its name, with #2 on the second of that name",
+    "compilation": "its name, with a number where others have the same",
     "label": "what its kernel does",
     "kind": "what it made; a candidate is a kernel that a search compiled only to time it",
     "lines": "the lines of your program that its kernel computes, or the line that had the rest compiled",
@@ -39,7 +40,7 @@ def listed_compilations(reader: Reader, is_named: Callable[[Row], bool] = lambda
     With an interval, only the named ones and those that were compiled or launched in it.
     """
     connection, run_id = reader.connection, reader.run.id
-    if not (listed := stored.listed_compilations(connection, run_id)):
+    if not (listed := stored.listed_compilations(connection, reader.run)):
         return []
     totals, lines = stored.pass_totals(connection, run_id), lines_by_kernel(connection, run_id)
     rows = [_row(one, lines.get(one.kernel_id or 0, [])) | totals[one.id]._asdict() for one in listed]
@@ -70,7 +71,8 @@ def compilation_table(rows: list[Row]) -> Row:
         "compile_time_ns",
     )
     hidden = ("compilation_id", "kernel_id", "kernel", "failed", "file", "line")
-    return table_of(rows, shown, hidden) | {"meanings": _MEANINGS}
+    remarks = [_OF_SEARCHES] if any(row["kind"] == "candidate" for row in rows) else []
+    return table_of(rows, shown, hidden) | {"meanings": _MEANINGS, "remarks": remarks}
 
 
 @served("passes", when=has_passes)
@@ -118,7 +120,7 @@ def kernel_compilation(reader: Reader, kernel_id: int) -> int | None:
 
 
 def find_compilation(reader: Reader, compilation_id: int) -> ListedCompilation:
-    if not (found := stored.listed_compilation(reader.connection, reader.run.id, compilation_id)):
+    if not (found := stored.listed_compilation(reader.connection, reader.run, compilation_id)):
         raise NoMatchError(f"run {reader.run.name} has no compilation {compilation_id}.")
     return found
 

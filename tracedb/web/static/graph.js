@@ -15,10 +15,12 @@ export async function graph(nodes, edges, focus, direction = "TB") {
   });
   const positions = new Map(nodes.map((node, n) => [node.id, n]));
   const distinct = new Map(edges.map((edge) => [`${edge.from} ${edge.to}`, edge]));
-  const arrows = [...distinct.values()].filter((edge) => edge.from !== edge.to).map(({ from, to, label, back }) => {
-    const text = label && shortened(label, 44);
-    return { from: positions.get(from), to: positions.get(to), text, back, letters: text?.length };
-  });
+  const arrows = [...distinct.values()].filter((edge) => edge.back || edge.from !== edge.to).map(
+    ({ from, to, label, back }) => {
+      const text = label && shortened(label, 44);
+      return { from: positions.get(from), to: positions.get(to), text, back, letters: text?.length };
+    },
+  );
   const placed = await layout(sized, arrows, direction);
 
   const boxes = sized.map((one, n) => ({ ...one, ...placed.centres[n] }));

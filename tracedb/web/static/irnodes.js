@@ -62,7 +62,7 @@ function byValues(lines, { value, definition, start, block, jump, incoming, regi
 
   function instruction(mark, text, code, blocks) {
     const [, names, type, rest = code.trim()] = definition.exec(code) ?? [], depth = code.search(/\S/);
-    const [, op, operands] = /^((?:(?:tail|musttail|nsw|nuw|nofpexcept) )*[^\s(]*)\s*(.*)$/s.exec(rest);
+    const [, op, operands] = /^((?:(?:\$\w+ =|tail|musttail|nsw|nuw|exact|nofpexcept) )*[^\s(]*)\s*(.*)$/s.exec(rest);
     const targets = jump ? [...rest.matchAll(jump)].map(([, label]) => label) : [];
     for (const label of targets) blocks.jump(label);
     // The arguments of a region or a block are named by the op that opens it, and can reuse an earlier region's names.

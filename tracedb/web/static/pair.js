@@ -15,6 +15,7 @@ const PROPERTIES = [
   ...["bank_conflicts", "conflict_percent", "lines"],
 ];
 const NAMES = { ns: "time (sum)", conflict_percent: "conflicts' share of shared-memory work" };
+const MATCHES = { "only kernel": "Each is the only kernel of its run." };
 
 // A rule leads to where it fired, in the run whose count was clicked.
 export function ruleTable(rules) {
@@ -40,11 +41,17 @@ function value(row, side, name) {
 }
 
 function properties(data, row) {
+  const isSame = (name) => String(row[`a_${name}`]) === String(row[`b_${name}`]);
   const line = (name) =>
-    h("tr", {}, h("th", {}, NAMES[name] ?? heading(name)), SIDES.map((side) => h("td", {}, value(row, side, name))));
+    h(
+      isSame(name) ? "tr.same" : "tr",
+      {},
+      h("th", {}, NAMES[name] ?? heading(name)),
+      SIDES.map((side) => h("td", {}, value(row, side, name))),
+    );
   const known = PROPERTIES.filter((name) => SIDES.some((side) => (row[`${side}_${name}`] ?? "") !== ""));
   const head = h("tr", {}, h("th"), titles(data).map((title) => h("th", {}, title)));
-  const matched = row.matched_by && note(`Matched by ${row.matched_by}.`);
+  const matched = row.matched_by && note(MATCHES[row.matched_by] ?? `Matched by ${row.matched_by}.`);
   return card(null, h("table.properties", {}, h("thead", {}, head), h("tbody", {}, known.map(line))), matched);
 }
 

@@ -104,6 +104,10 @@ export async function passBrowser(compilation) {
     status.toggleAttribute("aria-busy", !found.knows(q));
   }
 
+  function reveal() {
+    requestAnimationFrame(() => entries.get(chosen)?.scrollIntoView({ block: "nearest" }));
+  }
+
   async function drawPass() {
     const { params } = current(), own = new AbortController();
     loading?.abort();
@@ -112,7 +116,7 @@ export async function passBrowser(compilation) {
     chosen = params.pass === undefined ? usual : bySeq.get(params.pass);
     if (listed.includes(chosen) && !entries.has(chosen)) drawList();
     entries.get(chosen)?.setAttribute("aria-current", "true");
-    requestAnimationFrame(() => entries.get(chosen)?.scrollIntoView({ block: "nearest" }));
+    reveal();
     pane.setAttribute("aria-busy", "true");
     let view = { element: note(`This compilation has no pass ${params.pass}.`) };
     try {
@@ -133,8 +137,8 @@ export async function passBrowser(compilation) {
     return drawPass();
   }
 
-  // With `follow`, the first pass that has a hit is opened, unless the chosen one has one.
-  async function search(follow) {
+  // With `toHit`, the first pass that has a hit is opened, unless the chosen one has one.
+  async function search(toHit) {
     const q = searched();
     if (!found.knows(q)) {
       drawList();
@@ -142,7 +146,8 @@ export async function passBrowser(compilation) {
       if (q !== searched()) return;
     }
     drawList();
-    if (follow) await (q && listed.length ? choose(listed.includes(chosen) ? chosen : listed[0]) : drawPass());
+    reveal();
+    if (toHit) await (q && listed.length ? choose(listed.includes(chosen) ? chosen : listed[0]) : drawPass());
   }
 
   async function addTallies() {
@@ -210,6 +215,7 @@ export async function passBrowser(compilation) {
   }
 
   await follow(current().params);
+  reveal(); // the list was not on the page until now
   addTallies();
   return { element: [origin(compilation.origin), browser], key, update };
 }

@@ -18,9 +18,8 @@ async function ofKernel(id) {
 async function leftOut(id) {
   const row = records(await part("passes")).find((one) => String(one.compilation_id) === String(id));
   if (!row) return [breadcrumb(id), note("This report has no such compilation.")];
-  const how =
-    `\`tracedb serve\` has every compilation, and --kernel '${row.compilation}' brings this one into a report.`;
-  return [breadcrumb(row.compilation), note(`This compilation is left out. ${how}`)];
+  const option = row.kind === "candidate" ? "" : `, and --kernel '${row.compilation}' brings it into a report`;
+  return [breadcrumb(row.compilation), note(`This compilation is left out. \`tracedb serve\` has it${option}.`)];
 }
 
 async function compilation(id) {

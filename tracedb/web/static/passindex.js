@@ -108,7 +108,8 @@ async function placeTable(places, more, { shown = (columns) => columns, spell } 
       ? [shortened(row.compilation, 40), " ", badge("candidate")]
       : spell?.(column, row);
   const options = { linked: true, search: "Search these", page: 25, shown: shown(data.shown), link: lead, spell: cell };
-  return data.rows.length > 0 && table(data, options);
+  const tried = records(data).some((row) => row.kind === "candidate") && note("A search's candidates are counted too.");
+  return data.rows.length > 0 && [table(data, options), tried];
 }
 
 function elsewhere(here, all, word) {
