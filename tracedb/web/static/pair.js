@@ -1,6 +1,6 @@
 // One kernel in the two runs of a diff: its figures, its sources, and where its compilations part.
 
-import { listing, sideBySide } from "tracedb/code.js";
+import { listing, plainListing, sideBySide } from "tracedb/code.js";
 import { has, part, records } from "tracedb/data.js";
 import { badge, card, h, later, note } from "tracedb/dom.js";
 import { lastLink } from "tracedb/place.js";
@@ -61,8 +61,8 @@ function sources(data, row, found) {
   if (found.both) return card("Source", sideBySide(found.both, titles(data)));
   const side = SIDES.findIndex((one) => found[one]), isAlone = SIDES.some((one) => row[`${one}_kernel`] === null);
   if (side < 0) return note("Its source was not recorded.");
-  const lines = found[SIDES[side]].replace(/\n$/, "").split("\n").map((line) => ["", line]);
-  return card(`Source in ${titles(data)[side]}`, !isAlone && note("The other run lacks its source."), listing(lines));
+  const lacking = !isAlone && note("The other run lacks its source.");
+  return card(`Source in ${titles(data)[side]}`, lacking, plainListing(found[SIDES[side]]));
 }
 
 // A file has only B's passes, and perhaps not these.
