@@ -12,6 +12,8 @@ const arrived = new Map();
 export function slowParts() {
   const stopper = new AbortController(), waiting = [], asked = new Map();
   let running = 0;
+  // The frame closes a view only once the next is drawn, and that one should not have to wait for these.
+  addEventListener("hashchange", () => stopper.abort(), { signal: stopper.signal });
 
   async function fetched(id, name, key) {
     if (running < AT_ONCE) running++;
@@ -27,13 +29,16 @@ export function slowParts() {
     }
   }
 
+  // A card of a view that is being left stays as it is.
+  const unlessStopped = (error) => stopper.signal.aborted ? new Promise(() => {}) : Promise.reject(error);
+
   return {
     // What `draw` makes of a part, or a card with that title until it has come. Parts are asked for in this order.
     draw(title, name, key, draw) {
       const id = JSON.stringify([name, key]);
       if (arrived.has(id)) return draw(arrived.get(id));
       if (!asked.has(id)) asked.set(id, fetched(id, name, key));
-      return later(title, asked.get(id), draw);
+      return later(title, asked.get(id).catch(unlessStopped), draw);
     },
     close: () => stopper.abort(),
   };
