@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tracedb.query.result import Row
 
-_DETAILS = ("recorder", "source", "command", "exit_status", "git_commit", "created_at", "status", "synthetic", "dur_ns")
+_DETAILS = ("recorder", "source", "command", "exit_status", "git_commit", "created_at", "status", "dur_ns")
 
 
 class Marker(NamedTuple):

@@ -11,7 +11,7 @@ from tracedb.model.memory import OUT_OF_MEMORY, Pool, levels_over_operations, le
 from tracedb.model.run_summary import markers_of, run_details
 from tracedb.query.ranks import ranks_of
 from tracedb.query.result import Row
-from tracedb.web.parts.caveats import timing_caveats
+from tracedb.web.parts.kernels import time_caveats
 from tracedb.web.parts.reader import Reader
 from tracedb.web.parts.serving import served
 
@@ -44,7 +44,7 @@ def memory(reader: Reader) -> Row:
     """What the section needs before any tab. Memories of a known size come first, the largest before the others."""
     spaces = reader.ask("memory_spaces", whole_run=True)
     return {
-        "caveats": timing_caveats(reader),
+        "caveats": time_caveats(reader, reader.devices()),
         "has_ranks": has_ranks(reader),
         "spaces": [
             {"id": row["space_id"], "name": space_name(reader, row, row["space"])}

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from tracedb.model.kernel_names import numbered_names
 from tracedb.model.operations import count_operations
 from tracedb.model.run_summary import run_details
 from tracedb.query.availability import can_answer
 from tracedb.query.result import Row
-from tracedb.web.parts.caveats import timing_caveats
+from tracedb.web.parts.kernels import time_caveats
 from tracedb.web.parts.reader import Reader
 from tracedb.web.parts.serving import served
 from tracedb.web.parts.tables import exact
@@ -68,20 +69,29 @@ def totals(reader: Reader) -> Row:
         "compilations": len(compilations),
         "passes": _total(row["passes"] for row in compilations),
     }
-    table = reader.table("kernel_stats")
     return {
         "figures": {name: exact(value) for name, value in figures.items() if value},
         "is_untimed": bool(stats) and not any(row["timed"] for row in stats),
-        "kernels": table and table | {"rows": table["rows"][:_TOP], "more": len(stats) > _TOP},
+        "kernels": _top_kernels(reader),
     }
 
 
+def _top_kernels(reader: Reader) -> Row | None:
+    """Cut from all the rows, which the reader has kept. Kernels of one name are numbered, as in the list of kernels."""
+    if not (table := reader.table("kernel_stats")):
+        return None
+    names = numbered_names(reader.connection, reader.run)
+    name, of_id = map(table["columns"].index, ("kernel", "kernel_id"))
+    rows = table["rows"][:_TOP]
+    for row in rows:
+        row[name] = names.get(row[of_id], row[name])
+    return table | {"rows": rows, "more": len(table["rows"]) > _TOP}
+
+
 def _caveats(reader: Reader, run: Row) -> Iterator[str]:
-    if run["synthetic"]:
-        yield "This run is synthetic."
     if run["status"] == "partial":
         yield "This run is partial: it failed or was cut off."
-    yield from timing_caveats(reader)
+    yield from time_caveats(reader, reader.devices())
     stored = reader.ask("properties", top=_MOST_PROPERTIES + 1, whole_run=True)
     yield from (row["value"] for row in stored if (row["kind"], row["key"]) == ("fact", "caveat"))
 
