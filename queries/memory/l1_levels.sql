@@ -22,6 +22,6 @@
 --                        that were recorded, in bytes
 -- circular_bytes:        the part of that in circular buffers, in bytes; NULL where none were recorded
 -- capacity_bytes:        what can be allocated of each bank, in bytes
--- percent:               the share of that which was in use: at most while it ran, or else afterwards
+-- percent:               the share of a bank that was in use: at most while it ran, or else afterwards
 -- step:                  the step that its address map shows: the fullest, or where it failed; NULL for afterwards
 SELECT * FROM memory_levels WHERE space = 'L1'

@@ -22,7 +22,7 @@
 --                        that were recorded, in bytes
 -- circular_bytes:        the part of that in circular buffers, in bytes; NULL where none were recorded
 -- capacity_bytes:        what can be allocated of each bank, in bytes
--- percent:               the share of that which was in use: at most while it ran, or else afterwards
+-- percent:               the share of a bank that was in use: at most while it ran, or else afterwards
 -- step:                  the step that its address map shows: the fullest, or where it failed; NULL for afterwards
 SELECT s.run, o.run_id, o.id AS operation_id, o.number AS op, n.name AS operation, s.space_id, s.device_id, s.device,
        s.rank, s.space, l.buffers, l.bytes, l.per_bank_bytes, l.inside_per_bank_bytes, l.circular_bytes,

@@ -25,7 +25,7 @@
 -- inside_operation_id:   the id of the first operation that reached that
 -- inside_op:             its number
 -- capacity_bytes:        what can be allocated of each bank, in bytes
--- percent:               the share of that which was in use at most
+-- percent:               the share of a bank that was in use at most
 -- peak_op:               the number of the first operation after which `peak_bytes` was reached
 -- peak_bytes_operation_id: that operation's id
 WITH changes AS (
