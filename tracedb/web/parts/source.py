@@ -56,7 +56,12 @@ def source_file(reader: Reader, file: str) -> Row | None:
     return found if found["text"] is not None or found["known"] else None
 
 
-@served("source_operations", when=lambda reader: has_rows(reader.connection, reader.run, "operation_origin"))
+def _has_operations(reader: Reader) -> bool:
+    """The first test is quick, and spares a large run without stacks a look at each of its operations."""
+    return reader.has("origin") and has_rows(reader.connection, reader.run, "operation_origin")
+
+
+@served("source_operations", when=_has_operations)
 def source_operations(reader: Reader) -> Row:
     groups = operation_groups(reader.connection, reader.run.id, reader.interval)
     groups.sort(key=lambda group: (-(group.device_ns or 0), -(group.host_ns or 0)))
