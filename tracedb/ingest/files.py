@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from tracedb.collector import collector_paused
+from tracedb.collector import collector_paused, short_thread_turns
 from tracedb.errors import TraceDBError
 from tracedb.formats.source import Source, combined_digest, find_sources
 from tracedb.ingest.program_sources import keep_sources
@@ -55,7 +55,7 @@ def store_files(
     twin = check_destination(database, facts)
     if twin and not facts.replace:
         return Stored(twin, "duplicate", {}, {}, if_duplicate)
-    with collector_paused(), Recorder(database) as run:
+    with collector_paused(), short_thread_turns(), Recorder(database) as run:
         run.facts = facts
         for what, count in {"files that are not traces": len(others), **(skipped or {})}.items():
             run.skip(what, count)

@@ -1,6 +1,7 @@
 """Inserting a staged run's rows into the database, inside the caller's transaction."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from tracedb.store import schema
@@ -37,23 +38,40 @@ def insert_run(connection: sqlite3.Connection, staging: Staging, run_id: int, or
         for index in indexes:
             connection.execute(f"DROP INDEX IF EXISTS {index.name}")
 
+    def insert(table: Table, move_in: Callable[[], None] | None = None) -> None:
+        try:
+            if move_in:
+                move_in()
+            else:
+                inserters[table].insert(connection, staging.batches(table))
+            for row_id, values in staging.fills[table].items():
+                inserters[table].fill(connection, row_id, values)
+            for index in rebuilt.get(table, ()):
+                _create_index(connection, table, index)
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, UnicodeError) as error:
+            raise UnfitValueError(table, error) from error
+
+    aside = _for_second_thread(mostly_new, staging.counts.total())
+    last, derived = aside or schema.timeline.event, staging.derived
     with ExitStack() as stack:
-        if aside := _for_second_thread(mostly_new, staging.counts.total()):
+        move_in = None
+        if aside:
             from tracedb.store.aside import built_aside
 
             move_in = stack.enter_context(built_aside(connection, inserters[aside], staging.batches(aside)))
-        for table in sorted(inserters, key=lambda table: table is aside):
-            try:
-                if table is aside:
-                    move_in()
-                else:
-                    inserters[table].insert(connection, staging.batches(table))
-                for row_id, values in staging.fills[table].items():
-                    inserters[table].fill(connection, row_id, values)
-                for index in rebuilt.get(table, ()):
-                    _create_index(connection, table, index)
-            except (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, UnicodeError) as error:
-                raise UnfitValueError(table, error) from error
+        for table in inserters:
+            if table is not last and not (derived and table in derived.tables):
+                insert(table)
+        if derived is None:
+            insert(last, move_in)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        staged = stack.enter_context(ThreadPoolExecutor(1)).submit(derived.stage)
+        insert(last, move_in)
+        staged.result()
+        for table in derived.tables:
+            insert(table)
 
 
 def _is_mostly_new(connection: sqlite3.Connection, table: Table, count: int) -> bool:

@@ -9,7 +9,7 @@ import operator
 import pickle
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from tempfile import SpooledTemporaryFile
@@ -41,13 +41,21 @@ class Batch(NamedTuple):
     columns: dict[str, Values]
 
 
+class Derived(NamedTuple):
+    """Tables that only repeat others. `stage` adds their rows, on a thread, while SQLite sorts the last index."""
+
+    tables: tuple[Table, ...]
+    stage: Callable[[], None]
+
+
 class Staging:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         # Values for rows that were staged without them, by table and id.
         self.fills: defaultdict[Table, dict[int, dict[str, Any]]] = defaultdict(dict)
+        self.derived: Derived | None = None
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._reading = threading.Lock()  # two threads can each take a table's batches
+        self._file_in_use = threading.Lock()  # two threads insert, and a third can stage `derived` rows
         self._positions: defaultdict[Table, list[int]] = defaultdict(list)
         self._waiting: dict[Table, dict[tuple[str, ...], list[Sequence[Any]]]] = defaultdict(dict)
         self._overrides: defaultdict[Table, dict[str, Any]] = defaultdict(dict)
@@ -134,7 +142,7 @@ class Staging:
     def batches(self, table: Table) -> Iterator[Batch]:
         self._flush(table)
         for position in self._positions[table]:
-            with self._reading, temporary_file_explained():
+            with self._file_in_use, temporary_file_explained():
                 self._file.seek(position)
                 batch: Batch = pickle.load(self._file)
             for name, given in self._overrides[table].items():
@@ -182,7 +190,7 @@ class Staging:
                 columns["id"] = Values(consecutive)
         if "dur_ns" in columns and "start_ns" in columns:
             self._note_last_end(size, columns["start_ns"], columns["dur_ns"])
-        with temporary_file_explained(), _checking(table):
+        with self._file_in_use, temporary_file_explained(), _checking(table):
             self._positions[table].append(self._file.seek(0, 2))
             pickle.dump(Batch(size, columns), self._file, pickle.HIGHEST_PROTOCOL)
 

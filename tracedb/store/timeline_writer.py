@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, repeat
 from typing import Any, cast
 
@@ -11,6 +12,7 @@ from tracedb.store.event_writer import UNKNOWN, EventWriter, Numbering, extend_i
 from tracedb.store.nesting import fill_pass_self_times, staged_rows
 from tracedb.store.rows import Cause, DeviceId, EventId, Operation, OperationId, Region, Step, WrittenOperation
 from tracedb.store.spool import batches
+from tracedb.store.staging import Derived
 from tracedb.store.writer import integer, optional_text
 from tracedb.text import plain_name
 
@@ -179,7 +181,8 @@ class TimelineWriter(EventWriter):
         heads, times = self._event_heads, self._times
         forwarded_events = self._stage_events()
         if self._is_large(len(heads)):
-            self._stage_lanes(heads, times)
+            lanes = partial(self._stage_lanes, heads, times, self._operations)
+            self._staging.derived = Derived((schema.timeline.lane, schema.timeline.lane_block), lanes)
         del heads, times
         if self._operations:
             self._stage_operations(forwarded_events)
@@ -193,15 +196,13 @@ class TimelineWriter(EventWriter):
             self._placed_rows.append(rows.astype("int32"))
             self._depths = depths
 
-    def _stage_lanes(self, heads: "array[int]", times: "array[int]") -> None:
+    def _stage_lanes(self, heads: "array[int]", times: "array[int]", operations: "array[int]") -> None:
         import numpy as np
 
         from tracedb.store import lanes
 
         staging, tables = self._staging, schema.timeline
-        staging.flush()
-        first_ns, last_ns = staging.time_span()
-        if first_ns is None or last_ns is None or last_ns - first_ns >= 2**63:
+        if (last_ns := staging.time_span()[1]) is None:
             return
         numbers = Numbering[tuple[Any, ...]]()
         kinds = np.array([numbers[head.name_id, head.category, head.kernel] for head in self._heads], np.int32)
@@ -211,7 +212,7 @@ class TimelineWriter(EventWriter):
         self._placed_rows, self._depths = [], ()
         builder = lanes.LaneBuilder(1 if heads else None, 1 if staging.counts["marker"] else None, last_ns)
         new_rows = chain(
-            builder.events(events, tracks, *self._staged_arrows()),
+            builder.events(events, tracks, *self._staged_arrows(operations)),
             builder.markers(staged_rows(staging, tables.marker, "name", "start_ns", "end_ns", "rank")),
             builder.counters(staging.read(tables.counter_track_value, "counter_track_id", "at_ns", "value")),
         )
@@ -220,7 +221,7 @@ class TimelineWriter(EventWriter):
             if count % _BLOCKS_PER_BATCH == 0:
                 staging.flush()
 
-    def _staged_arrows(self) -> Any:
+    def _staged_arrows(self, staged_operations: "array[int]") -> Any:
         """The rows that arrows leave and reach: the flows, and from each cause's call, or else its operation."""
         import numpy as np
 
@@ -229,7 +230,7 @@ class TimelineWriter(EventWriter):
         pairs = [np.zeros((2, 0), np.int64)]
         for batch in self._staging.read(schema.timeline.flow, "from_event_id", "to_event_id"):
             pairs.append(np.array([integers(column, len(column)) for column in batch]))
-        of_operation = np.append(0, np.frombuffer(self._operations, np.int64)[::3])
+        of_operation = np.append(0, np.frombuffer(staged_operations, np.int64)[::3])
         for batch in self._staging.read(schema.timeline.cause, "call_id", "operation_id", "event_id"):
             calls, operations, events = (integers(column, len(column)) for column in batch)
             pairs.append(np.array([np.where(calls > 0, calls, of_operation.take(operations, mode="clip")), events]))
