@@ -4,7 +4,6 @@ Each round has a new server, so that no answer is kept from the last.
 """
 
 import multiprocessing
-import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -16,9 +15,9 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page
 
-from scripts.benchmarks.measure import TRACEDB, Row, Setting
+from scripts.benchmarks.measure import Row, Setting
 from scripts.benchmarks.synthetic_job import write_job
-from scripts.maintenance.browser import LAPTOP, chromium, wait_until_drawn
+from scripts.maintenance.browser import LAPTOP, chromium, serving, wait_until_drawn
 
 EVENTS = 5_000_000
 # From the whole run down to a few microseconds, halving each time.
@@ -79,7 +78,7 @@ def _medians(browser: Browser, database: Path, rounds: int) -> dict[str, float]:
 
 def _round(browser: Browser, database: Path) -> Iterator[tuple[str, float]]:
     began = time.perf_counter()
-    with _serving(database) as (url, pid):
+    with serving(database) as (url, pid):
         with _opened(browser, f"{url}#runs"):
             yield "from the command to the runs", time.perf_counter() - began
         with _opened(browser, f"{url}#runs") as (_, seconds):
@@ -113,18 +112,6 @@ def _moves(page: Page) -> list[float]:
         for level in range(_ZOOMS):
             seconds += [page.evaluate(_TIMED_ACTION, action) for action in ("zoom", "ad"[level % 2])]
     return seconds
-
-
-@contextmanager
-def _serving(database: Path) -> Iterator[tuple[str, int]]:
-    command = [TRACEDB, "serve", f"--db={database}", "--port=0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            if not (url := server.stdout and server.stdout.readline().strip()):
-                sys.exit(f"{' '.join(command)} printed no link.")
-            yield url, server.pid
-        finally:
-            server.terminate()
 
 
 @contextmanager

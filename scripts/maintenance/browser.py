@@ -1,9 +1,12 @@
-"""Opening a report in the system's Chromium, for tests, screenshots and the benchmark."""
+"""Opening a report or a server in the system's Chromium, for tests, screenshots and the benchmark."""
 
 import os
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
 
@@ -19,6 +22,19 @@ def chromium() -> Iterator[Browser]:
         closing(driver.chromium.launch(executable_path=program, chromium_sandbox=os.getuid() != 0)) as browser,
     ):
         yield browser
+
+
+@contextmanager
+def serving(database: Path) -> Iterator[tuple[str, int]]:
+    """The link and the process id of `tracedb serve`."""
+    command = [str(Path(sys.executable).with_name("tracedb")), "serve", f"--db={database}", "--port=0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            if not (url := server.stdout and server.stdout.readline().strip()):
+                sys.exit(f"{' '.join(command)} printed no link.")
+            yield url, server.pid
+        finally:
+            server.terminate()
 
 
 def wait_until_drawn(page: Page) -> None:

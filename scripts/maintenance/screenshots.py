@@ -1,30 +1,43 @@
-"""Makes the README's screenshots from the demo's program. Usage: .venv/bin/python -m scripts.maintenance.screenshots"""
+"""Makes the README's pictures from the examples. Usage: .venv/bin/python -m scripts.maintenance.screenshots"""
 
+import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
-from typing import Literal
+
+from playwright.sync_api import Page
 
 import tracedb
-from scripts.maintenance.browser import LAPTOP, chromium, wait_until_drawn
+from scripts.maintenance.browser import LAPTOP, chromium, serving, wait_until_drawn
 
 ROOT = Path(__file__).resolve().parents[2]
-VIEWS: dict[str, tuple[str, Literal["light", "dark"]]] = {
-    "passes": ("passes?hide=1&pass=13", "light"),
-    "timeline": ("timeline", "dark"),
-}
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, tracedb.open(Path(scratch, "trace.db")) as db:
-        db.record(["env", "DEV=NULL", sys.executable, ROOT / "examples" / "mlp.py"], name="mlp")
-        tracedb.write_report(db, report := Path(scratch, "mlp.html"), kernel="gemm")
-        with chromium() as browser:
-            for name, (view, scheme) in VIEWS.items():
-                page = browser.new_page(viewport=LAPTOP, color_scheme=scheme)
-                page.goto(f"{report.as_uri()}#{view}")
-                wait_until_drawn(page)
-                page.screenshot(path=ROOT / "docs" / "images" / f"{name}.png")
+    with tempfile.TemporaryDirectory(prefix="demo-") as scratch, chdir(scratch), tracedb.open("trace.db") as db:
+        shutil.copy(ROOT / "examples" / "nearest.py", ".")
+        db.record(["env", "DEV=CPU", sys.executable, "nearest.py"], name="nearest")
+        step = db.query("steps")[10]
+        start, end = step["start_ns"], step["start_ns"] + step["dur_ns"]
+        kernel_id, kernel = (db.query("top kernels")[0][column] for column in ("kernel_id", "kernel"))
+        (expander,) = [row["seq"] for row in db.passes(kernel) if row["pass"] == "expander"]
+        margin = 2 * (end - start)
+        with serving(Path("trace.db")) as (url, _), chromium() as browser:
+            page = browser.new_page(viewport=LAPTOP)
+            _shoot(page, url, "overview", "")
+            _shoot(page, url, "source", "")
+            window = f"?from={start - margin}&to={end + margin}&select={start}_{end}"
+            _shoot(page, url, "timeline", window, dark=True)
+            _shoot(page, url, "passes", f"?kernel={kernel_id}&hide=1&pass={expander}", dark=True)
+
+
+def _shoot(page: Page, url: str, section: str, parameters: str, *, dark: bool = False) -> None:
+    page.emulate_media(color_scheme="dark" if dark else "light")
+    page.goto("about:blank")
+    page.goto(f"{url}#{section}{parameters}")
+    wait_until_drawn(page)
+    page.screenshot(path=ROOT / "docs" / "images" / f"{section}.png")
 
 
 if __name__ == "__main__":
