@@ -12,6 +12,11 @@ import tracedb
 from scripts.maintenance.browser import LAPTOP, chromium, serving, wait_until_drawn
 
 ROOT = Path(__file__).resolve().parents[2]
+# The temporary folder's name would only distract.
+_WITHOUT_FOLDER = """(folder) => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(folder, "");
+}"""
 
 
 def main() -> None:
@@ -37,6 +42,7 @@ def _shoot(page: Page, url: str, section: str, parameters: str, *, dark: bool = 
     page.goto("about:blank")
     page.goto(f"{url}#{section}{parameters}")
     wait_until_drawn(page)
+    page.evaluate(_WITHOUT_FOLDER, f"{Path.cwd()}/")
     page.screenshot(path=ROOT / "docs" / "images" / f"{section}.png")
 
 

@@ -15,7 +15,7 @@ import pytest
 from tests.support import rows, run
 from tests.synthetic import call, point, span, write_profile
 from tracedb import TraceDBError
-from tracedb.formats import source
+from tracedb.formats import pickle_reader, source
 
 
 def profile(path, *durations_us):
@@ -174,7 +174,7 @@ def test_a_function_that_no_list_forbids_is_not_called_either(db, tmp_path):
 
 
 def test_decompression_has_a_limit(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "LARGEST_INPUT_BYTES", 2**20)
+    monkeypatch.setattr(pickle_reader, "LARGEST_INPUT_BYTES", 2**20)
     (tmp_path / "bomb").write_bytes(gzip.compress(pickle.dumps([GOOD]) + bytes(2**21)))
     with pytest.raises(TraceDBError, match="holds more than"):
         db.ingest("bomb")

@@ -7,7 +7,7 @@ from tests.query.known import SUBJECT_OF
 from tests.synthetic import write_known_run
 from tracedb import SQLError, TraceDBError
 from tracedb.query.duckdb_engine import DuckDBEngine
-from tracedb.store import file, schema
+from tracedb.store import file, schema, timeline_writer
 
 
 @pytest.fixture
@@ -19,10 +19,12 @@ def duck(known):
         yield engine
 
 
-def test_duckdb_sees_every_table_as_sqlite_does(known, twins):
-    with known.recorder() as run:
+def test_duckdb_sees_every_table_as_sqlite_does(known, twins, monkeypatch):
+    with monkeypatch.context() as patch, known.recorder() as run:
+        patch.setattr(timeline_writer, "_SPANS_WORTH_STORING", 1)
         kernel = run.kernel('é "\\ \n\t😀', source="", binary=b"", estimates=(2**63 - 1, -(2**63), None))
         run.metric(run.launch(kernel, "GPU"), "m", 0.1 + 0.2)
+        run.launch(kernel, "GPU", 0, 9)
     databases = [known, *dict.fromkeys(map(twins, SUBJECT_OF))]
     for table in schema.TABLES:
         sql = f'SELECT * FROM "{table}"'

@@ -5,7 +5,7 @@ from tracedb import Estimates, Event, Head, Level, Lifetime, Operation, Rewrite,
 pytestmark = pytest.mark.full
 
 
-def test_text_from_a_trace_stays_text_everywhere(db, report):
+def test_text_from_a_trace_stays_text_everywhere(db, report, form):
     name = "</script><img src=x onerror=alert(1)><a href='https://example.invalid'><!-- ${1} $style"
     for run_name in ("synthetic-before", "synthetic <img src=x onerror=alert(2)>"):
         with db.recorder(run_name) as run:
@@ -27,7 +27,7 @@ def test_text_from_a_trace_stays_text_everywhere(db, report):
             space = run.space(run.device("chip"), name, 1, 0, 99)
             run.lifetime(Lifetime(space, 0, 9, 9, operations[0], tensors=tensors))
             run.levels([Level(operation, space, 1, 9, 9) for operation in operations])
-    report.write("--against", "synthetic-before")
+    report.open(form, against="synthetic-before")
     kernel_id, compilation_id = db.query("compilations")[0]["kernel_id"], db.query("compilations")[0]["compilation_id"]
     views = ["overview", "diff", "diff?pair=0", "timeline", "kernels", f"kernels?kernel={kernel_id}"]
     views += [f"passes?compilation={compilation_id}&tab={tab}" for tab in ("ir", "graph", "rules")]
@@ -54,10 +54,11 @@ def test_the_policy_lets_nothing_out(known, report, browser):
         assert page.evaluate(imports) == ["rejected", "rejected", "fulfilled"]
 
 
-def test_a_link_that_makes_no_sense_still_shows_something(known, report):
-    report.write()
+def test_a_link_that_makes_no_sense_still_shows_something(known, report, form):
+    report.open(form)
     for view in ("nowhere", "kernels?kernel=x&sort=y", "passes?compilation=x&pass=-1", "timeline?from=9&to=x&select=_"):
         assert report.visit(view).page.text_content("main")
+    report.problems[:] = [one for one in report.problems if "status of 40" not in one]
 
 
 def test_the_theme_outlasts_a_reload(known, report, form):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.sshd import sshd
 from tests.synthetic import write_known_run
 from tests.web.serving import serving
 from tracedb.store import file
@@ -167,6 +168,16 @@ def test_a_file_is_ingested_and_opened_in_the_browser(known, monkeypatch):
         assert Path("opened").read_text() == server.url + "\n"
         assert server.json("/api/parts/report")["run_id"] == stored.id
         assert "ssh" not in server.stop()
+
+
+@pytest.mark.full
+def test_a_file_on_another_machine_is_ingested_and_served(tmp_path_factory, monkeypatch):
+    Path("synthetic.json").write_text('[{"ph": "X", "name": "a", "ts": 1, "dur": 2, "pid": 1, "tid": 1}]')
+    address = f"lab:{Path('synthetic.json').resolve()}"
+    with sshd(tmp_path_factory.mktemp("sshd")) as machine:
+        monkeypatch.setenv("TRACEDB_SSH", machine.client())
+        with serving("serve", address, "--port", "0") as server:
+            assert [(run["source"], run["dur_ns"]) for run in server.json("/api/runs")] == [(address, 2000)]
 
 
 @pytest.mark.full

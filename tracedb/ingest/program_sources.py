@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from tracedb.store.recorder import Recorder
 
 
 def saved_sources(folder: Path) -> dict[str, str]:
     """Texts by path, from all the program's processes."""
+    import msgspec
+
     texts: dict[str, str] = {}
     for saved in sorted(folder.glob("*.sources")):
         with suppress(OSError, msgspec.DecodeError):  # a process that was killed while it wrote

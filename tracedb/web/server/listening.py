@@ -41,4 +41,5 @@ def serve(
         ready(f"http://{ADDRESS}:{listener.getsockname()[1]}/?token={token}")
         # Workers start with `python -m`, and must not import from the folder that the user happens to be in.
         os.environ["PYTHONSAFEPATH"] = "1"
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or NumPy gives each worker a thread for each core
         uvicorn.Server(config).run([listener])

@@ -50,20 +50,19 @@ export function shortened(text, width) {
   return text.length <= width ? text : `${text.slice(0, width - 1 - tail)}…${text.slice(-tail)}`;
 }
 
-// A Map from each name to a short form that no other name has. Names that would look alike show where they differ.
+// A Map from each name to a short form that no other name has. Long names that start alike lose what they share.
 export function shortenedApart(names, width) {
-  const labels = new Map();
-  for (const [label, alike] of Map.groupBy(new Set(names), (name) => shortened(name, width))) {
+  const labels = new Map(), head = Math.floor(width / 3);
+  for (const alike of Map.groupBy(new Set(names), (name) => name.length > width ? name.slice(0, head) : {}).values()) {
     if (alike.length === 1) {
-      labels.set(alike[0], label);
+      labels.set(alike[0], shortened(alike[0], width));
       continue;
     }
-    let shared = 0;
+    let shared = head;
     while (alike.every((name) => name[shared] === alike[0][shared])) shared++;
-    const head = Math.floor(width / 3), word = alike[0].slice(0, shared).search(/[A-Za-z0-9]{0,8}$/);
-    const from = Math.min(Math.max(word, head + 1), shared);
-    const rests = shortenedApart(alike.map((name) => name.slice(from)), Math.max(width - head - 1, 12));
-    for (const name of alike) labels.set(name, `${name.slice(0, head)}…${rests.get(name.slice(from))}`);
+    const from = Math.max(alike[0].slice(0, shared).search(/[A-Za-z0-9]{0,8}$/), head), cut = from > head ? "…" : "";
+    const rests = shortenedApart(alike.map((name) => name.slice(from)), Math.max(width - head - cut.length, 12));
+    for (const name of alike) labels.set(name, name.slice(0, head) + cut + rests.get(name.slice(from)));
   }
   return labels;
 }
