@@ -148,6 +148,6 @@ def test_history_keeps_emulated_times_apart_and_leads_to_each_run(db, report):
     assert [title.split(", ")[1] for title in report.texts("h2")] == ["measured", "emulated"]
     assert click_point(report, ".plot", 0).texts(".run") == ["first"] and facts(report, ".summary")["total"] == "500 ns"
     for part in ("kernel", "kernel_assembly", "kernel_history", "kernel_launches"):
-        for kernel_id in (6, 10**19):
+        for kernel_id, message in ((6, "run first has no such kernel"), (10**19, "too large")):
             status, body = report.server.get(f"/api/parts/{part}", run=1, kernel_id=kernel_id)
-            assert 400 <= status < 500 and "run first has no such kernel" in body
+            assert 400 <= status < 500 and message in body

@@ -10,8 +10,7 @@ from tracedb.store.runs import Run
 
 def kernel_name(connection: sqlite3.Connection, run: Run, kernel_id: int) -> str | None:
     """None where the run has no such kernel."""
-    # Not a parameter, as a number from a link can be too large to bind.
-    row = connection.execute(f"SELECT name FROM kernel WHERE id = {kernel_id:d} AND run_id = ?", [run.id]).fetchone()
+    row = connection.execute("SELECT name FROM kernel WHERE id = ? AND run_id = ?", [kernel_id, run.id]).fetchone()
     return None if row is None else str(row[0])
 
 

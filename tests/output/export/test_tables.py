@@ -22,7 +22,7 @@ from tracedb import TraceDBError
 from tracedb.output.export import export, parquet
 from tracedb.query import by_operation, run_tables
 from tracedb.query.catalogue import Catalogue
-from tracedb.store import schema
+from tracedb.store import schema, timeline_writer
 
 
 def bag(rows):
@@ -67,7 +67,8 @@ def fleet(made_once):
 
 
 @pytest.mark.full
-def test_the_duckdb_file_gives_the_same_rows_as_sql_for_every_table_and_view(db, gemm_profile):
+def test_the_duckdb_file_gives_the_same_rows_as_sql_for_every_table_and_view(db, gemm_profile, monkeypatch):
+    monkeypatch.setattr(timeline_writer, "_SPANS_WORTH_STORING", 1)
     db.ingest(gemm_profile)
     write_known_run(db)
     write_own_runs(db)

@@ -1,6 +1,7 @@
 """Starting the server on this machine alone, and running it until it is stopped."""
 
 import errno
+import logging
 import os
 import secrets
 import socket
@@ -42,4 +43,6 @@ def serve(
         # Workers start with `python -m`, and must not import from the folder that the user happens to be in.
         os.environ["PYTHONSAFEPATH"] = "1"
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or NumPy gives each worker a thread for each core
+        # It would warn of each worker that was killed at the stop, and that ends just after the loop does.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         uvicorn.Server(config).run([listener])
