@@ -105,7 +105,7 @@ def second_thread(monkeypatch, tmp_path):
 def stage_spans(staging, count, *, details, stream=None):
     times = {"start_ns": np.arange(count) + 70, "dur_ns": np.arange(count) * 2000}
     staging.extend_columns(EVENT, count, {"device_id": 1, "category": "host", "name_id": 2, "stream": stream, **times})
-    texts = Lines("\n".join(f'{{"é":{n}}}' for n in details).encode(), len(details))
+    texts = Lines("\n".join(f'{{"é":{n}}}' for n in details).encode, len(details))
     staging.extend_columns(schema.timeline.event_detail, len(details), {"event_id": details, "arguments": texts})
     staging.seal()
 

@@ -1,7 +1,7 @@
 """One column of a batch of staged rows: checked against the schema, and in the form that SQLite binds fastest."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -13,10 +13,10 @@ NULL = float("nan")
 
 
 class Lines(Sequence[str]):
-    """A column of `count` texts, as UTF-8 with newlines between them. It waits so, and is split only to be inserted."""
+    """A column of `count` texts that is read only to be inserted. `read` gives UTF-8, with newlines between them."""
 
-    def __init__(self, data: bytes, count: int) -> None:
-        self._data, self._count = data, count
+    def __init__(self, read: Callable[[], bytes], count: int) -> None:
+        self._read, self._count = read, count
 
     def __len__(self) -> int:
         return self._count
@@ -28,7 +28,7 @@ class Lines(Sequence[str]):
         return self if range(self._count)[part] == range(self._count) else self.tolist()[part]
 
     def tolist(self) -> list[str]:
-        return self._data.decode().split("\n")
+        return self._read().decode().split("\n")
 
 
 class Values(NamedTuple):

@@ -23,7 +23,7 @@ from tracedb.text import plain_name
 UNKNOWN = -(2**63)
 
 _BATCH = 20_000
-_LONG_STRETCH = 1_000
+_LONG_STRETCH = 3_000
 _LAUNCH_COLUMNS = ("id", "event_id", "kernel_id", "n", *Estimates._fields)
 _NO_ESTIMATES = Estimates()
 _Key = TypeVar("_Key", bound=Hashable)

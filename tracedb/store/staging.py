@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from tracedb.errors import TraceDBError
 from tracedb.store import schema
-from tracedb.store.columns import Values, as_list, checked, is_column
+from tracedb.store.columns import Lines, Values, as_list, checked, is_column
 from tracedb.store.schema import Table
 
 _ROWS_PER_BATCH = 10_000
@@ -56,7 +56,8 @@ class Staging:
         self.derived: Derived | None = None
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._file_in_use = threading.Lock()  # two threads insert, and a third can stage `derived` rows
-        self._positions: defaultdict[Table, list[int]] = defaultdict(list)
+        # Each batch's place in the file, and those of its columns that wait elsewhere.
+        self._stored: defaultdict[Table, list[tuple[int, dict[str, Values]]]] = defaultdict(list)
         self._waiting: dict[Table, dict[tuple[str, ...], list[Sequence[Any]]]] = defaultdict(dict)
         self._overrides: defaultdict[Table, dict[str, Any]] = defaultdict(dict)
         self._bounds: dict[tuple[Table, str], tuple[int, int]] = {}
@@ -141,10 +142,11 @@ class Staging:
 
     def batches(self, table: Table) -> Iterator[Batch]:
         self._flush(table)
-        for position in self._positions[table]:
+        for position, elsewhere in self._stored[table]:
             with self._file_in_use, temporary_file_explained():
                 self._file.seek(position)
                 batch: Batch = pickle.load(self._file)
+            batch.columns.update(elsewhere)
             for name, given in self._overrides[table].items():
                 with _checking(table):
                     ids = batch.columns["id"]
@@ -190,8 +192,9 @@ class Staging:
                 columns["id"] = Values(consecutive)
         if "dur_ns" in columns and "start_ns" in columns:
             self._note_last_end(size, columns["start_ns"], columns["dur_ns"])
+        elsewhere = {name: columns.pop(name) for name in given if isinstance(columns[name].each, Lines)}
         with self._file_in_use, temporary_file_explained(), _checking(table):
-            self._positions[table].append(self._file.seek(0, 2))
+            self._stored[table].append((self._file.seek(0, 2), elsewhere))
             pickle.dump(Batch(size, columns), self._file, pickle.HIGHEST_PROTOCOL)
 
     def _note_last_end(self, size: int, starts: Values, durations: Values) -> None:

@@ -1,6 +1,7 @@
 """The events' arguments, as compact JSON with a line for each event. They are most of a file, and wait in a spool."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,6 @@ class Arguments:
         self._blocks: list[_Block] = []
         self._waiting: list[bytes] = []
         self._rows = self._waiting_rows = 0
-        self._added: dict[int, bytes] = {}
 
     def add(self, lines: bytes, count: int) -> None:
         """Add those of the next `count` events."""
@@ -55,40 +55,17 @@ class Arguments:
         letters = np.frombuffer(lines, np.uint8)[starts]
         is_object, has_content = letters == ord("{"), (ends - starts > 2) & (letters != ord("n"))
         self.others += int((has_content & ~is_object).sum())
-        self._blocks.append(
-            _Block(self._rows, is_object & has_content, ends.astype(np.int32), self._spool.write(lines))
-        )
+        self._blocks.append(_Block(self._rows, is_object & has_content, ends, self._spool.write(lines)))
         self._rows += self._waiting_rows
         self._waiting, self._waiting_rows = [], 0
 
     def of(self, wanted: Flags) -> Iterator[tuple[Integers, bytes]]:
         """In batches, the wanted rows that have arguments, and those: JSON objects with newlines between them."""
-        for first, filled, ends, place in self._blocks:
-            here = wanted[first : first + len(filled)]
-            added = self._added and [
-                row - first for row in (first + np.flatnonzero(here)).tolist() if row in self._added
-            ]
-            chosen = here & filled
-            chosen[added or []] = True
-            if not len(rows := np.flatnonzero(chosen)):
-                continue
-            lines = self._spool.read(place)
-            if added:
-                each = lines.split(b"\n")
-                for row in added:
-                    own = _KEYS.decode(each[row]) if filled[row] else {}
-                    each[row] = msgspec.json.encode(own | _KEYS.decode(self._added[first + row]))
-                lines = b"\n".join(each)
-                ends = _line_ends(lines)
-            # Neighbours are cut out together.
-            edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-            cuts = map(slice, _line_starts(ends)[edges[::2]].tolist(), ends[edges[1::2] - 1].tolist())
-            yield first + rows, b"\n".join(map(lines.__getitem__, cuts))
+        return ((rows, read()) for rows, read in self._batches(wanted))
 
     def texts(self, wanted: Flags) -> Iterator[tuple[Integers, Lines]]:
-        """The same, with a text for each row."""
-        for rows, lines in self.of(wanted):
-            yield rows, Lines(lines, len(rows))
+        """The same, with a text for each row. They stay in the spool until they are used."""
+        return ((rows, Lines(read, len(rows))) for rows, read in self._batches(wanted))
 
     def share(self, rows: Integers, from_rows: Integers) -> None:
         """Give events the arguments of others too, as a span has those of its begin and of its end."""
@@ -97,11 +74,34 @@ class Arguments:
         added: dict[int, bytes] = {}
         for givers, lines in self.of(receiver >= 0):
             added.update(zip(receiver[givers].tolist(), lines.split(b"\n"), strict=True))
-        self._added = added
+        has_more = np.zeros(self._rows, bool)
+        has_more[list(added)] = True
+        for n, (first, filled, _, place) in enumerate(self._blocks):
+            if not (here := has_more[first : first + len(filled)]).any():
+                continue
+            each = self._spool.read(place).split(b"\n")
+            for row in np.flatnonzero(here).tolist():
+                own = _KEYS.decode(each[row]) if filled[row] else {}
+                each[row] = msgspec.json.encode(own | _KEYS.decode(added[first + row]))
+            lines = b"\n".join(each)
+            self._blocks[n] = _Block(first, filled | here, _line_ends(lines), self._spool.write(lines))
+
+    def _batches(self, wanted: Flags) -> Iterator[tuple[Integers, Callable[[], bytes]]]:
+        for block in self._blocks:
+            if (chosen := wanted[block.first : block.first + len(block.filled)] & block.filled).any():
+                yield block.first + np.flatnonzero(chosen), partial(_read, self._spool, block, chosen)
+
+
+def _read(spool: Spool, block: _Block, chosen: Flags) -> bytes:
+    lines, ends = spool.read(block.place), block.ends
+    # Neighbours are cut out together.
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+    cuts = map(slice, _line_starts(ends)[edges[::2]].tolist(), ends[edges[1::2] - 1].tolist())
+    return b"\n".join(map(lines.__getitem__, cuts))
 
 
 def _line_ends(lines: bytes) -> Integers:
-    return np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+    return np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")).astype(np.int32)
 
 
 def _line_starts(ends: Integers) -> Integers:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 
@@ -29,7 +28,6 @@ from tracedb.recorders.kineto.work import Calls, Work
 from tracedb.recorders.protocol import Options
 from tracedb.store.arrays import UNKNOWN, Integers
 from tracedb.store.recorder import Recorder
-from tracedb.store.spool import Spool
 from tracedb.text import plural
 
 _INSTANTS = "iIRn"
@@ -41,25 +39,24 @@ _BATCH = 50_000
 
 
 def record(sources: Sequence[Source], run: Recorder, options: Options) -> None:
-    with closing(Spool()) as spool:
-        traces = []
-        for source in sources:
-            options.progress(f"reading {source.path.name}")
-            traces.append(Trace(source, spool))
-        # A capture must be known before its replays.
-        traces.sort(key=lambda trace: (rank_in(trace.header) or 0, len(sources) > 1 and not has_captures(trace)))
-        replaying = {rank_in(trace.header) for trace in traces if len(sources) > 1 and has_replays(trace)}
-        # Each file counts from its own base, which differs only between files written months apart.
-        base_ns = min((base for trace in traces if (base := base_in(trace.header)) is not None), default=None)
-        if base_ns is not None:
-            base_ns = run.handover.epoch(base_ns)
-            run.fact("base time (ns)", str(base_ns))
-        job = _Job(run, base_ns or 0)
-        while traces:
-            options.progress(f"joining the events of {traces[0].path.name}")
-            beside = rank_in(traces[0].header) in replaying and has_captures(traces[0]) and not has_replays(traces[0])
-            _File(traces.pop(0), job).write(only_its_captures=beside)
-        job.finish()
+    traces = []
+    for source in sources:
+        options.progress(f"reading {source.path.name}")
+        traces.append(Trace(source, run.spool))
+    # A capture must be known before its replays.
+    traces.sort(key=lambda trace: (rank_in(trace.header) or 0, len(sources) > 1 and not has_captures(trace)))
+    replaying = {rank_in(trace.header) for trace in traces if len(sources) > 1 and has_replays(trace)}
+    # Each file counts from its own base, which differs only between files written months apart.
+    base_ns = min((base for trace in traces if (base := base_in(trace.header)) is not None), default=None)
+    if base_ns is not None:
+        base_ns = run.handover.epoch(base_ns)
+        run.fact("base time (ns)", str(base_ns))
+    job = _Job(run, base_ns or 0)
+    while traces:
+        options.progress(f"joining the events of {traces[0].path.name}")
+        beside = rank_in(traces[0].header) in replaying and has_captures(traces[0]) and not has_replays(traces[0])
+        _File(traces.pop(0), job).write(only_its_captures=beside)
+    job.finish()
 
 
 class _Job:
