@@ -11,7 +11,7 @@ LAYERS = [
     *({name} for name in ("cli", "web", "output", "database", "analysis", "model", "query", "ingest", "recorders")),
     {"formats"},
     {"store", "ir"},
-    {"collector", "plugins", "text", "tools"},
+    {"collector", "forking", "plugins", "text", "tools"},
     {"errors"},
 ]
 DEPTH = {package: n for n, layer in enumerate(LAYERS) for package in layer}

@@ -1,10 +1,14 @@
 """Rows reach the file as they were given, however they were batched."""
 
+import os
 import random
+import signal
 import sqlite3
 import tempfile
+import threading
 from array import array
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +18,7 @@ from tracedb import TraceDBError
 from tracedb.store import inserting, schema
 from tracedb.store.arrays import by_start
 from tracedb.store.columns import Lines
+from tracedb.store.inserter import Inserter
 from tracedb.store.publish import RunFacts, publish
 from tracedb.store.staging import Staging
 
@@ -93,10 +98,12 @@ def test_a_large_run_leaves_the_indexes_as_they_were(known, staging):
 
 
 @pytest.fixture
-def second_thread(monkeypatch, tmp_path):
+def second_process(monkeypatch, tmp_path):
     """Small tables are worth it too. Gives the folder in which it works."""
     monkeypatch.setattr(inserting, "_MANY_ROWS", 10)
-    monkeypatch.setattr(inserting, "_ROWS_WORTH_A_THREAD", 100)
+    monkeypatch.setattr(inserting, "_ROWS_WORTH_A_FORK", 100)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
     (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return folder
@@ -110,7 +117,7 @@ def stage_spans(staging, count, *, details, stream=None):
     staging.seal()
 
 
-def test_rows_that_a_second_thread_inserts_follow_those_of_earlier_runs(known, staging, second_thread):
+def test_rows_that_a_second_process_inserts_follow_those_of_earlier_runs(known, staging, second_process):
     known.close()
     with closing(sqlite3.connect(known.path)) as connection:
         connection.execute("CREATE INDEX someone_elses ON event (dur_ns)")
@@ -122,19 +129,42 @@ def test_rows_that_a_second_thread_inserts_follow_those_of_earlier_runs(known, s
         assert said == outcome
         assert sorted(rows(known, found, run.id)) == [(n, n * 2000, f'{{"é":{n + 1}}}') for n in range(903)]
         assert rows(known, "PRAGMA integrity_check") == [("ok",)]
-    assert not list(second_thread.iterdir())
+    assert not list(second_process.iterdir())
+
+
+@pytest.mark.parametrize("fate", ["ends", "is killed", "cannot start", "could hang"])
+def test_the_first_process_inserts_only_what_the_second_did_not(db, staging, second_process, monkeypatch, fate):
+    parent, insert, inserted_here = os.getpid(), Inserter.insert, []
+
+    def watched(inserter, *arguments):
+        insert(inserter, *arguments)
+        inserted_here.append(inserter.table)
+        if os.getpid() != parent and fate == "is killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr(Inserter, "insert", watched)
+    if fate == "cannot start":
+        monkeypatch.setattr(os, "fork", Mock(side_effect=BlockingIOError))
+    if fate == "could hang":
+        monkeypatch.setattr(threading, "active_count", lambda: 2)
+    staging.spool.write(bytes(2**23))  # so that both read a real file
+    stage_spans(staging, 903, details=range(1, 900))
+    publish(staging, db.path, RunFacts())
+    assert (EVENT in inserted_here) == (fate != "ends")
+    assert rows(db, "SELECT id, start_ns FROM event ORDER BY id") == [(n + 1, n) for n in range(903)]
+    assert not list(second_process.iterdir())
 
 
 @pytest.mark.parametrize(
     ("table", "wrong"),
     [("event", {"stream": "\ud800", "details": range(1, 900)}), ("event_detail", {"details": [1] * 899})],
 )
-def test_a_failure_on_either_thread_leaves_the_file_as_it_was(known, staging, second_thread, table, wrong):
+def test_a_failure_in_either_process_leaves_the_file_as_it_was(known, staging, second_process, table, wrong):
     before = known.path.read_bytes()
     stage_spans(staging, 900, **wrong)
     with pytest.raises(TraceDBError, match=f"does not fit the {table} table"):
         publish(staging, known.path, RunFacts())
-    assert known.path.read_bytes() == before and not list(second_thread.iterdir())
+    assert known.path.read_bytes() == before and not list(second_process.iterdir())
 
 
 @pytest.mark.parametrize("edge", [2**7, 2**15, 2**31, 2**62])

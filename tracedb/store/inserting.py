@@ -1,9 +1,11 @@
 """Inserting a staged run's rows into the database, inside the caller's transaction."""
 
 import sqlite3
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from tracedb.forking import fork_pays
 from tracedb.store import schema
 from tracedb.store.inserter import Inserter, last_id
 from tracedb.store.schema import Table, ddl
@@ -11,8 +13,8 @@ from tracedb.store.schema.tables import Index
 from tracedb.store.staging import Staging, UnfitValueError
 
 _MANY_ROWS = 5000
-_ROWS_WORTH_A_THREAD = 50_000
-# With more of the run's rows than this, the second thread would mostly be waited for.
+_ROWS_WORTH_A_FORK = 50_000
+# With more of the run's rows than this, the second process would mostly be waited for.
 _LARGEST_SHARE = 0.6
 
 
@@ -38,11 +40,9 @@ def insert_run(connection: sqlite3.Connection, staging: Staging, run_id: int, or
         for index in indexes:
             connection.execute(f"DROP INDEX IF EXISTS {index.name}")
 
-    def insert(table: Table, move_in: Callable[[], None] | None = None) -> None:
+    def insert(table: Table, move_in: Callable[[], bool] | None = None) -> None:
         try:
-            if move_in:
-                move_in()
-            else:
+            if not (move_in and move_in()):
                 inserters[table].insert(connection, staging.batches(table))
             for row_id, values in staging.fills[table].items():
                 inserters[table].fill(connection, row_id, values)
@@ -51,7 +51,7 @@ def insert_run(connection: sqlite3.Connection, staging: Staging, run_id: int, or
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, UnicodeError) as error:
             raise UnfitValueError(table, error) from error
 
-    aside = _for_second_thread(mostly_new, staging.counts.total())
+    aside = _for_second_process(mostly_new, staging.counts.total())
     last, derived = aside or schema.timeline.event, staging.derived
     with ExitStack() as stack:
         move_in = None
@@ -82,8 +82,10 @@ def _is_mostly_new(connection: sqlite3.Connection, table: Table, count: int) -> 
     return connection.execute(f'SELECT 1 FROM "{table.name}" LIMIT 1').fetchone() is None
 
 
-def _for_second_thread(counts: dict[Table, int], total: int) -> Table | None:
-    fitting = [table for table, count in counts.items() if _ROWS_WORTH_A_THREAD <= count <= total * _LARGEST_SHARE]
+def _for_second_process(counts: dict[Table, int], total: int) -> Table | None:
+    if not fork_pays() or threading.active_count() > 1:  # another thread could hold one of SQLite's locks
+        return None
+    fitting = [table for table, count in counts.items() if _ROWS_WORTH_A_FORK <= count <= total * _LARGEST_SHARE]
     return max(fitting, key=counts.__getitem__, default=None)
 
 

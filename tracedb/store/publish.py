@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from tracedb.collector import short_thread_turns
 from tracedb.errors import TraceDBError
 from tracedb.store import file
 from tracedb.store.inserting import insert_run
@@ -65,7 +64,7 @@ def publish(staging: Staging, path: Path, facts: RunFacts) -> tuple[Run, Outcome
         raise TraceDBError("the run's times lie centuries apart, so they are not on one clock.")
     with file.open_for_writing(path) as connection:
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        with file.transaction(connection, path), short_thread_turns():
+        with file.transaction(connection, path):
             run, outcome = _insert(connection, staging, facts, first_ns, dur_ns)
         if outcome == "replaced":
             shrink(connection, path)

@@ -25,7 +25,6 @@ from tracedb.store.rows import (
 )
 from tracedb.store.search_writer import SearchWriter
 from tracedb.store.source_writer import SourceWriter
-from tracedb.store.spool import Spool
 from tracedb.store.timeline_writer import TimelineWriter
 from tracedb.store.trace_writer import TraceWriter
 from tracedb.store.writer import content_hash, optional_text
@@ -68,7 +67,7 @@ class Recorder(
         self._path = database_path(database)
         check_destination(self._path, self.facts)
         super().__init__()
-        self.spool = Spool()  # for what a recorder stages as `Lines`
+        self.spool = self._staging.spool  # for what a recorder stages as `Lines`
         self._closed = False
         self._by_symbol: dict[str, list[KernelId]] = {}
 
@@ -102,7 +101,6 @@ class Recorder(
         """Give the run up."""
         self._closed = True
         self._staging.close()
-        self.spool.close()
 
     def setting(self, key: str, value: str) -> None:
         """Keep a setting that the program ran with."""

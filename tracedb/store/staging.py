@@ -7,24 +7,22 @@ behind. Batches are kept in a temporary file, so that memory does not grow with 
 
 import operator
 import pickle
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
-from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from tracedb.errors import TraceDBError
 from tracedb.store import schema
 from tracedb.store.columns import Lines, Values, as_list, checked, is_column
 from tracedb.store.schema import Table
+from tracedb.store.spool import Spool
 
 _ROWS_PER_BATCH = 10_000
 # Fewer rows than this are not worth a batch of their own.
 _FEW_ROWS = 400
 _CONTENT_BYTES_PER_BATCH = 2**20
-_BYTES_IN_MEMORY = 2**22
 _CONTENT_COLUMNS = ("hash", "bytes", "text", "data")
 
 
@@ -54,10 +52,9 @@ class Staging:
         # Values for rows that were staged without them, by table and id.
         self.fills: defaultdict[Table, dict[int, dict[str, Any]]] = defaultdict(dict)
         self.derived: Derived | None = None
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._file_in_use = threading.Lock()  # two threads insert, and a third can stage `derived` rows
-        # Each batch's place in the file, and those of its columns that wait elsewhere.
-        self._stored: defaultdict[Table, list[tuple[int, dict[str, Values]]]] = defaultdict(list)
+        self.spool = Spool()
+        # Each batch's place in the spool, and those of its columns that were there already.
+        self._stored: defaultdict[Table, list[tuple[tuple[int, int], dict[str, Values]]]] = defaultdict(list)
         self._waiting: dict[Table, dict[tuple[str, ...], list[Sequence[Any]]]] = defaultdict(dict)
         self._overrides: defaultdict[Table, dict[str, Any]] = defaultdict(dict)
         self._bounds: dict[tuple[Table, str], tuple[int, int]] = {}
@@ -65,8 +62,7 @@ class Staging:
         self._waiting_content_bytes = 0
 
     def close(self) -> None:
-        with suppress(OSError):  # a full disk, which was reported when it was met
-            self._file.close()
+        self.spool.close()
 
     def add(self, table: Table, **row: Any) -> int:
         """Stage a row, and return its id where the table has ids."""
@@ -142,11 +138,9 @@ class Staging:
 
     def batches(self, table: Table) -> Iterator[Batch]:
         self._flush(table)
-        for position, elsewhere in self._stored[table]:
-            with self._file_in_use, temporary_file_explained():
-                self._file.seek(position)
-                batch: Batch = pickle.load(self._file)
-            batch.columns.update(elsewhere)
+        for place, spooled in self._stored[table]:
+            batch: Batch = pickle.loads(self.spool.read(place))
+            batch.columns.update(spooled)
             for name, given in self._overrides[table].items():
                 with _checking(table):
                     ids = batch.columns["id"]
@@ -192,10 +186,10 @@ class Staging:
                 columns["id"] = Values(consecutive)
         if "dur_ns" in columns and "start_ns" in columns:
             self._note_last_end(size, columns["start_ns"], columns["dur_ns"])
-        elsewhere = {name: columns.pop(name) for name in given if isinstance(columns[name].each, Lines)}
-        with self._file_in_use, temporary_file_explained(), _checking(table):
-            self._stored[table].append((self._file.seek(0, 2), elsewhere))
-            pickle.dump(Batch(size, columns), self._file, pickle.HIGHEST_PROTOCOL)
+        spooled = {name: columns.pop(name) for name in given if isinstance(columns[name].each, Lines)}
+        with _checking(table):
+            place = self.spool.write(pickle.dumps(Batch(size, columns), pickle.HIGHEST_PROTOCOL))
+        self._stored[table].append((place, spooled))
 
     def _note_last_end(self, size: int, starts: Values, durations: Values) -> None:
         if any(one.each is None and one.same is None for one in (starts, durations)):
@@ -232,14 +226,3 @@ def _checking(table: Table) -> Iterator[None]:
         yield
     except (TypeError, ValueError, OverflowError, pickle.PicklingError) as error:
         raise UnfitValueError(table, error) from error
-
-
-@contextmanager
-def temporary_file_explained() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TraceDBError(
-            f"the temporary folder cannot hold the run ({error.strerror}). "
-            "Check your space and quota there, or set TMPDIR to another folder."
-        ) from error

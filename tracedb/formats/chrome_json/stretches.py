@@ -4,11 +4,7 @@ A stretch of text that starts at an event and decodes as an array has also ended
 that it starts at an event: it guesses, and the reader takes its result only on arriving at exactly that place.
 """
 
-import os
 import re
-import signal
-import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -16,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from tracedb.forking import fork_pays, forked
 from tracedb.formats.chrome_json.columns import Columns, Converter
 from tracedb.formats.chrome_json.events import ExactEvent, TraceEvent
 from tracedb.formats.source import Source
@@ -79,7 +76,7 @@ class Decoder(Converter):
 def decoded_ahead(source: Source, piece: int) -> Iterator[Iterator[Stretch]]:
     """Stretches in the file's order. There are none where a second process would not pay, or cannot be started."""
     size = source.path.stat().st_size * (_COMPRESSED if source.is_compressed else 1)
-    if size < _FEWEST_BYTES_TO_SHARE or sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+    if size < _FEWEST_BYTES_TO_SHARE or not fork_pays():
         yield iter(())
         return
     import fcntl
@@ -88,30 +85,19 @@ def decoded_ahead(source: Source, piece: int) -> Iterator[Iterator[Stretch]]:
     receiver, sender = Pipe(duplex=False)
     with suppress(OSError):  # with room for several stretches, neither process waits for the other
         fcntl.fcntl(sender.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    child = None
-    # Starting a new interpreter would take as long as the work. Python warns that a child of a process with threads
-    # can wait forever for a lock; this one is then given up on.
-    with suppress(OSError), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()
-    if child == 0:
-        try:
-            receiver.close()
-            sent = 0
-            for start, end, columns in _its_share(source, piece):
-                # Only the heads that are new.
-                sender.send((start, end, columns._replace(heads=columns.heads[sent:])))
-                sent = len(columns.heads)
-        finally:
-            os._exit(0)  # the reader meets any error itself
-    try:
+
+    def send_its_share() -> None:
+        receiver.close()
+        sent = 0
+        for start, end, columns in _its_share(source, piece):
+            # Only the heads that are new.
+            sender.send((start, end, columns._replace(heads=columns.heads[sent:])))
+            sent = len(columns.heads)
+
+    # The reader meets any error itself, and gives up on a child that hangs.
+    with receiver, forked(send_its_share):
         sender.close()
         yield _received(receiver)
-    finally:
-        receiver.close()
-        if child:
-            with suppress(OSError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
 
 
 def _its_share(source: Source, piece: int) -> Iterator[Stretch]:
