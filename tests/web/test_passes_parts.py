@@ -63,3 +63,21 @@ def test_an_id_of_another_run_gives_none_of_its_data(reader):
     ):
         with pytest.raises(NoMatchError, match="has no"):
             ask()
+
+
+def test_opening_every_compilation_takes_work_in_proportion_to_their_number(db):
+    def instructions(count):
+        with db.recorder(f"synthetic-{count}") as run:
+            for n in range(count):
+                kernel = run.kernel("E_4", source="one file", identity=n)
+                run.compiler_pass(run.compilation("E_4", kernel=kernel), "fold", text=TextChange("old", "new"))
+        with closing(file.open_for_reading(db.path)) as connection:
+            engine, ticks = SQLiteEngine(connection, Catalogue(built_in_only=True)), []
+            reader = Reader(db.path, engine, find_run(connection, f"synthetic-{count}"))
+            connection.set_progress_handler(lambda: ticks.append(None), 10)
+            for one in reader.compilations.values():
+                assert compilations.kernel_compilation(reader, one.kernel_id) == one.id
+                passes.outline(reader, one.id)
+            return len(ticks)
+
+    assert instructions(10) * 12 > instructions(100)

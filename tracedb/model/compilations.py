@@ -9,13 +9,18 @@ from tracedb.model.kernel_names import numbered_names
 from tracedb.store.runs import Run
 
 _HAS_PASSES = "EXISTS (SELECT 1 FROM pass WHERE compilation_id = c.id)"
+_OF_KERNELS = f"FROM compilation c JOIN kernel k ON k.id = c.kernel_id WHERE c.run_id = ? AND {_HAS_PASSES}"
+_FIRST_SCHEDULES = f"""
+    SELECT s.kernel_id, min(c.id) FROM compilation c JOIN schedule_call s ON s.schedule_id = c.schedule_id
+    WHERE c.run_id = ? AND s.kernel_id NOT NULL AND {_HAS_PASSES}
+"""
 _LISTED = f"""
     SELECT c.id, c.name, c.kernel_id, k.name, (SELECT label FROM kernel_label WHERE kernel_id = k.id AND seq = 0),
            k.options, CASE WHEN k.candidate THEN 'candidate' WHEN k.id NOT NULL THEN 'kernel'
                            WHEN c.schedule_id NOT NULL THEN iif(c.language IS NULL, 'schedule', 'graph') END,
            c.schedule_id, c.language, c.caller, c.dur_ns, {_HAS_PASSES}
     FROM compilation c LEFT JOIN kernel k ON k.id = c.kernel_id
-    WHERE c.run_id = ? AND c.name = coalesce(?, c.name) ORDER BY c.kernel_id, c.id
+    WHERE c.run_id = ? ORDER BY c.kernel_id, c.id
 """
 
 
@@ -49,20 +54,13 @@ class CalledKernel(NamedTuple):
     label: str | None
 
 
-def listed_compilations(connection: sqlite3.Connection, run: Run, name: str | None = None) -> list[ListedCompilation]:
-    """Those that have passes, in order: all, or those of one name."""
+def listed_compilations(connection: sqlite3.Connection, run: Run) -> list[ListedCompilation]:
+    """Those that have passes, in order."""
     namesakes = defaultdict(list)
-    for row in connection.execute(_LISTED, (run.id, name)):
+    for row in connection.execute(_LISTED, [run.id]):
         namesakes[row[1]].append(ListedCompilation(*row))
-    of_kernels = numbered_names(connection, run, name)
+    of_kernels = numbered_names(connection, run)
     return sorted(one for same in namesakes.values() for one in _told_apart(same, of_kernels) if one.has_passes)
-
-
-def listed_compilation(connection: sqlite3.Connection, run: Run, compilation_id: int) -> ListedCompilation | None:
-    """None where the run has no such compilation with passes."""
-    named = connection.execute(f"SELECT name FROM compilation WHERE id = {compilation_id:d}").fetchone()
-    namesakes = listed_compilations(connection, run, named[0]) if named else []
-    return next((one for one in namesakes if one.id == compilation_id), None)
 
 
 def _told_apart(namesakes: list[ListedCompilation], of_kernels: dict[int, str]) -> Iterator[ListedCompilation]:
@@ -86,39 +84,26 @@ def pass_totals(connection: sqlite3.Connection, run_id: int) -> dict[int, PassTo
     return {one: PassTotals(passes, rewrites, bool(errors)) for one, passes, rewrites, errors in rows}
 
 
-def kernel_compilations(connection: sqlite3.Connection, run_id: int, kernel_id: int | None = None) -> dict[int, int]:
-    """By the kernel's id, for one kernel or for all: the compilation whose passes `show` gives for it.
+def kernel_compilations(connection: sqlite3.Connection, run_id: int) -> dict[int, int]:
+    """By the kernel's id, the compilation whose passes `show` gives for it.
 
     That is the graph that it was cut from, where that is text, or else its own, or else that of its source file.
     """
-    of_source = (
-        "SELECT k.id, min(c.id) FROM compilation c JOIN kernel made ON made.id = c.kernel_id "
-        "JOIN kernel k ON k.run_id = made.run_id AND k.source_hash = made.source_hash"
-    )
-    own = "SELECT k.id, min(c.id) FROM compilation c JOIN kernel k ON k.id = c.kernel_id"
-    of_graph = (
-        "SELECT k.id, min(c.id) FROM compilation c JOIN schedule_call s ON s.schedule_id = c.schedule_id "
-        "AND c.language NOT NULL JOIN kernel k ON k.id = s.kernel_id"
-    )
-    chosen = f"WHERE c.run_id = :run AND {'TRUE' if kernel_id is None else 'k.id = :id'} AND {_HAS_PASSES} GROUP BY 1"
-    found: dict[int, int] = {}
-    for query in (of_source, own, of_graph):
-        found.update(connection.execute(f"{query} {chosen}", {"run": run_id, "id": kernel_id}))
+    by_source = dict(connection.execute(f"SELECT k.source_hash, min(c.id) {_OF_KERNELS} GROUP BY 1", [run_id]))
+    sources = connection.execute("SELECT id, source_hash FROM kernel WHERE run_id = ?", [run_id])
+    found = {kernel_id: by_source[source] for kernel_id, source in sources if source and source in by_source}
+    found.update(connection.execute(f"SELECT k.id, min(c.id) {_OF_KERNELS} GROUP BY 1", [run_id]))
+    found.update(connection.execute(f"{_FIRST_SCHEDULES} AND c.language NOT NULL GROUP BY 1", [run_id]))
     return found
 
 
-def related_compilations(connection: sqlite3.Connection, run_id: int, kernel_id: int) -> list[int]:
-    """That of the first schedule to call a kernel, and then the kernel's own."""
-    schedule = connection.execute(
-        "SELECT c.id FROM compilation c JOIN schedule_call s ON s.schedule_id = c.schedule_id "
-        f"WHERE c.run_id = ? AND s.kernel_id = ? AND {_HAS_PASSES} ORDER BY c.id LIMIT 1",
-        (run_id, kernel_id),
-    )
-    own = connection.execute(
-        f"SELECT id FROM compilation c WHERE run_id = ? AND kernel_id = ? AND {_HAS_PASSES} ORDER BY id",
-        (run_id, kernel_id),
-    )
-    return [one for (one,) in (*schedule, *own)]
+def related_compilations(connection: sqlite3.Connection, run_id: int) -> dict[int, list[int]]:
+    """By the kernel's id: that of the first schedule to call it, and then its own."""
+    found: dict[int, list[int]] = {}
+    for query in (f"{_FIRST_SCHEDULES} GROUP BY 1", f"SELECT k.id, c.id {_OF_KERNELS} ORDER BY 2"):
+        for kernel_id, compilation_id in connection.execute(query, [run_id]):
+            found.setdefault(kernel_id, []).append(compilation_id)
+    return found
 
 
 def kernels_of_schedule(connection: sqlite3.Connection, schedule_id: int) -> list[CalledKernel]:

@@ -1,6 +1,5 @@
 """The report's compilations, and what leads to them."""
 
-from tracedb.model.compilations import kernel_compilations
 from tracedb.model.nodes import StoredNodes
 from tracedb.model.pass_places import pass_names, pass_places, rule_places
 from tracedb.web.packing.packer import USE_KERNEL, Packer
@@ -37,7 +36,7 @@ def _pack_index(packer: Packer, packed: set[int]) -> None:
     """The totals are the whole run's, and the places are those in the `packed` compilations."""
     page, connection, run_id = packer.page, packer.reader.connection, packer.reader.run.id
     page.add("pass_index", compilations.pass_index(packer.reader))
-    page.add("kernel_compilations", kernel_compilations(connection, run_id))
+    page.add("kernel_compilations", packer.reader.kernel_compilations)
     by_name = pass_places(connection, run_id)
     for named in pass_names(connection, run_id):
         calls = (one for one in by_name[named.name] if one.compilation_id in packed)

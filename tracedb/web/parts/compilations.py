@@ -40,7 +40,7 @@ def listed_compilations(reader: Reader, is_named: Callable[[Row], bool] = lambda
     With an interval, only the named ones and those that were compiled or launched in it.
     """
     connection, run_id = reader.connection, reader.run.id
-    if not (listed := stored.listed_compilations(connection, reader.run)):
+    if not (listed := reader.compilations.values()):
         return []
     totals, lines = stored.pass_totals(connection, run_id), lines_by_kernel(connection, run_id)
     rows = [_row(one, lines.get(one.kernel_id or 0, [])) | totals[one.id]._asdict() for one in listed]
@@ -116,20 +116,20 @@ def rule_place_table(found: Iterable[placed.RulePlace] = ()) -> Row:
 
 @served("kernel_compilation", when=has_passes)
 def kernel_compilation(reader: Reader, kernel_id: int) -> int | None:
-    return stored.kernel_compilations(reader.connection, reader.run.id, kernel_id).get(kernel_id)
+    return reader.kernel_compilations.get(kernel_id)
 
 
 def find_compilation(reader: Reader, compilation_id: int) -> ListedCompilation:
-    if not (found := stored.listed_compilation(reader.connection, reader.run, compilation_id)):
+    if not (found := reader.compilations.get(compilation_id)):
         raise NoMatchError(f"run {reader.run.name} has no compilation {compilation_id}.")
     return found
 
 
 def origin(reader: Reader, one: ListedCompilation) -> Row:
     """The way back from a compilation: to its kernels and the user's lines, and to the compilations around it."""
-    connection, run_id = reader.connection, reader.run.id
+    connection = reader.connection
     lines = kernel_lines(connection, one.kernel_id) if one.kernel_id else []
-    others = stored.related_compilations(connection, run_id, one.kernel_id) if one.kernel_id else []
+    others = reader.related_compilations.get(one.kernel_id or 0, [])
     related = [find_compilation(reader, other) for other in others if other != one.id]
     called = stored.kernels_of_schedule(connection, one.schedule_id) if one.schedule_id else []
     return _row(one, lines) | {

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from tracedb.analysis.line_margin import assembly_of
 from tracedb.analysis.subject import Subject
 from tracedb.errors import NoMatchError
-from tracedb.model.compilations import kernel_compilations
 from tracedb.model.instructions import has_profiled_instructions
 from tracedb.model.kernel_names import kernel_name, numbered_names
 from tracedb.model.kernel_views import KernelViews
@@ -101,7 +100,7 @@ def kernel_page(
         "has_operations": any(launch.operation for launch in launches.rows(launches.ids[:20] + launches.ids[-20:])),
         "has_assembly": bool(has_machine_code or written_assembly(reader, kernel_id, rows[0]["kernel"])),
         "has_profiled_lines": has_lines,
-        "has_passes": bool(kernel_compilations(connection, reader.run.id, kernel_id)),
+        "has_passes": kernel_id in reader.kernel_compilations,
     }
 
 

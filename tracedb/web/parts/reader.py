@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from tracedb.analysis.diff.sides import Member
+from tracedb.model.compilations import ListedCompilation, kernel_compilations, listed_compilations, related_compilations
 from tracedb.model.runs import has_rows
 from tracedb.model.views import RunViews
 from tracedb.query.notes import notes_from_rows
@@ -36,6 +38,19 @@ class Reader(RunViews):
         self.database_option = [] if path == Path("trace.db") else ["--db", str(path)]
         self.between_option = ["--between", *between] if between else []
         self.run_options = ["--run", run.name, *self.database_option]
+
+    # Each of these takes a scan of the run even for one id, and a report asks about thousands.
+    @cached_property
+    def compilations(self) -> dict[int, ListedCompilation]:
+        return {one.id: one for one in listed_compilations(self.connection, self.run)}
+
+    @cached_property
+    def kernel_compilations(self) -> dict[int, int]:
+        return kernel_compilations(self.connection, self.run.id)
+
+    @cached_property
+    def related_compilations(self) -> dict[int, list[int]]:
+        return related_compilations(self.connection, self.run.id)
 
     def table(self, view: str, *, top: int | None = None, whole_run: bool = False) -> Row | None:
         """None where the view has no rows. `more` says that `top` cut it short."""
