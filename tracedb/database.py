@@ -267,9 +267,13 @@ class Database:
             if against is None:
                 return explain(profile)
         from tracedb.analysis.explain.against import explain_against
+        from tracedb.query.numbering import numbered
 
         with self.resolve(against) as earlier:
-            kernel = [name] if name and profile.named else []
+            kernel: int | list[str] = [name] if name and profile.named else []
+            # A number counts within one run, and a diff would read it as the earlier run's.
+            if name and profile.named and numbered(name)[1]:
+                kernel = profile.named.ids("kernel")[0]
             diff = self.diff(against, profile.run.id, kernel=kernel, between=between, progress=progress)
             return explain_against(profile, earlier, diff, str(against))
 
@@ -327,17 +331,21 @@ class Database:
         a: Reference | Sequence[Reference],
         b: Reference | Sequence[Reference],
         *,
-        kernel: str | Sequence[str] = (),
+        kernel: str | int | Sequence[str] = (),
         between: str | Sequence[str] = (),
         fail_if: str | Sequence[str] = (),
         progress: Callable[[str], None] = _silent,
     ) -> "Diff":
-        """Compare two runs. A side is a run, a trace file, "other.db:RUN", or a list of those."""
+        """Compare two runs. A side is a run, a trace file, "other.db:RUN", or a list of those.
+
+        `kernel` is a name, one for each side, or the `kernel_id` of one in `b`.
+        """
         from tracedb.analysis.diff import compare
         from tracedb.analysis.diff.gates import parse_rule
 
         rules = list(map(parse_rule, _listed(fail_if)))
         notes: list[str] = []
+        kernels = kernel if isinstance(kernel, int) else _listed(kernel)
         with ExitStack() as opened, collector_paused():
             # Before anything is stored, since that would change what `latest` means.
             sides = [
@@ -348,7 +356,7 @@ class Database:
                 raise TraceDBError("each side of a diff needs a run.")
             ours, theirs = ([self._member(found, notes, progress) for found in side] for side in sides)
             with file.explained(self.path):
-                found = compare(ours, theirs, _listed(between), _listed(kernel), rules)
+                found = compare(ours, theirs, _listed(between), kernels, rules)
         found.notes[:0] = notes
         return found
 

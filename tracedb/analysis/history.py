@@ -1,6 +1,5 @@
 """A compilation's passes, and the states of its IR around them. `graphs` and `texts` hold the two kinds of IR."""
 
-import re
 import sqlite3
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from tracedb.errors import NoMatchError
 from tracedb.ir.lines import Line, split, tally
 from tracedb.model.passes import Compilation, Pass, RuleMatch, matches_of, passes_of, stored_text
+from tracedb.query.numbering import numbered
 from tracedb.text import suggestion
 
 # A graph's root, or a text's hash. Equal states are equal IR.
@@ -120,12 +120,6 @@ def failure_notes(passes: Iterable[Pass]) -> list[str]:
         if one.error:
             notes += [f"The compilation failed at {one.label}:", *(f"    {line}" for line in split(one.error))]
     return notes
-
-
-def numbered(reference: str) -> tuple[str, int | None]:
-    """`Simplify#2` as its name and its number."""
-    found = re.fullmatch(r"(.+)#([1-9][0-9]{0,8})", reference)
-    return (found[1], int(found[2])) if found else (reference, None)
 
 
 def _short_names(name: str) -> set[str]:

@@ -7,21 +7,15 @@ from itertools import chain
 from typing import NamedTuple
 
 from tracedb.analysis.histories import history_of
-from tracedb.analysis.history import History, numbered
+from tracedb.analysis.history import History
 from tracedb.errors import NoMatchError
-from tracedb.model.kernels import KernelCode, first_of_its_source, read_code
+from tracedb.model.kernels import KernelCode, read_code
 from tracedb.model.lines import UserLine, has_unknown_lines, kernel_lines
 from tracedb.model.nodes import StoredNodes
-from tracedb.model.passes import (
-    CallingFrame,
-    Compilation,
-    compilation_by_id,
-    compilation_ids,
-    compiled_with_graph,
-    stack_of,
-)
+from tracedb.model.passes import CallingFrame, Compilation, compilation_by_id, stack_of
 from tracedb.model.runs import run_facts
 from tracedb.query.names import EXACT, Entry, Match, Names
+from tracedb.query.numbering import numbered
 from tracedb.store.runs import Run, all_runs, find_run
 from tracedb.text import listed
 
@@ -53,7 +47,10 @@ class Subject:
             where = f"run {runs[0].name}" if len(runs) == 1 else "any run"
             raise NoMatchError(f'no kernel matches "{name}" in {where}. {names.suggestion(name)}')
         for match in chain([best], matches):
-            everything = self._choices(match, match.entries or names.of_run(match.run))
+            everything = [
+                _Choice(match, entry, None if one is None else compilation_by_id(connection, match.run, one))
+                for entry, one in names.choices(match)
+            ]
             if choices := [found for found in everything if found.compilation or not compiled]:
                 break
         else:
@@ -72,6 +69,8 @@ class Subject:
         later = [other.compilation for other in choices if other.entry is chosen.entry and not nth]
         self._stages = {one.language: one for one in reversed(later) if one}
         self.notes = self._notes(name, chosen, choices, nth, len(runs) > 1)
+        if nth and (elsewhere := everything.index(chosen) + 1) != nth:
+            self.notes.append(f'Only those with passes are counted here. Elsewhere this is "{name}#{elsewhere}".')
 
     @cached_property
     def history(self) -> History:
@@ -125,20 +124,6 @@ class Subject:
 
     def _history(self, compilation: Compilation) -> History:
         return history_of(self.connection, compilation, self._stored)
-
-    def _choices(self, match: Match, entries: list[Entry]) -> list[_Choice]:
-        made = compilation_ids(self.connection, match.run)
-        choices = []
-        for key, entry in {(entry.kind, entry.id): entry for entry in reversed(entries)}.items():
-            ids = made.get(key)
-            if not ids and entry.kind == "kernel":
-                ids = made.get(("kernel", first_of_its_source(self.connection, entry.id)))
-            own = [compilation_by_id(self.connection, match.run, one) for one in ids or ()]
-            if entry.kind == "kernel" and (graph := compiled_with_graph(self.connection, match.run, entry.id)):
-                own = [graph, *own]
-            found = [_Choice(match, entry, one) for one in reversed(own)]
-            choices += found or [_Choice(match, entry, None)]
-        return choices[::-1]
 
     def _notes(
         self, name: str, chosen: _Choice, choices: list[_Choice], nth: int | None, several_runs: bool

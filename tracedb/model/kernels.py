@@ -85,14 +85,6 @@ def instruction_trace(connection: sqlite3.Connection, run_id: int, kernel_id: in
     return InstructionTrace({pc: (hits, cycles) for pc, hits, cycles in totals}, traced or 0, waves or 0)
 
 
-def first_of_its_source(connection: sqlite3.Connection, kernel_id: int) -> int:
-    """One compilation can make several kernels in one source. It is filed under the first."""
-    row = connection.execute(
-        "SELECT min(a.id) FROM kernel a JOIN kernel b USING (run_id, source_hash) WHERE b.id = ?", [kernel_id]
-    )
-    return int(row.fetchone()[0] or kernel_id)
-
-
 def most_resources(connection: sqlite3.Connection, run_id: int) -> dict[int, KernelResources]:
     """For each kernel whose launches differ, the most that any of them needed."""
     rows = connection.execute(

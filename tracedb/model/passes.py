@@ -90,16 +90,6 @@ def compilations(connection: sqlite3.Connection, run: Run) -> list[Compilation]:
     return [Compilation(run, *row) for row in rows]
 
 
-def compilation_ids(connection: sqlite3.Connection, run: Run) -> dict[tuple[str, int | None], list[int]]:
-    """By the kind and id of what can name them: a kernel, a schedule, or the compilation itself."""
-    ids: dict[tuple[str, int | None], list[int]] = {}
-    query = "SELECT id, kernel_id, schedule_id FROM compilation WHERE run_id = ? ORDER BY id"
-    for own, kernel_id, schedule_id in connection.execute(query, [run.id]):
-        for key in (("kernel", kernel_id), ("schedule", schedule_id), ("compilation", own)):
-            ids.setdefault(key, []).append(own)
-    return ids
-
-
 def compilation_by_id(connection: sqlite3.Connection, run: Run, compilation_id: int) -> Compilation:
     return Compilation(run, *connection.execute(f"{_COMPILATION} WHERE id = ?", [compilation_id]).fetchone())
 

@@ -187,7 +187,7 @@ class _Chooser:
             if recent_first and (matches := self._names.recent(reading.name)):
                 self.matched_loosely, self._skipped_old_runs = False, True
                 return reading, matches
-            if matches := self._names.matches(reading.name):
+            if matches := self._names.meant(reading.name):
                 self.matched_loosely = matches[0].tier not in (EXACT, LABEL)
                 return reading, matches
         return None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tracedb.query.numbering import Numbering, numbered
 from tracedb.store.runs import Run
 from tracedb.text import listed, nearest, shortened, storable
 
@@ -73,6 +74,21 @@ class Names:
                 found.append(Match(run, tier, tiers[tier] if tier != RUN else []))
         return sorted(found, key=lambda match: (match.tier, -match.run.id))
 
+    def meant(self, reference: str) -> list[Match]:
+        """As `matches`, where NAME#N also stands for one of the things that NAME matches."""
+        name, nth = numbered(reference)
+        if (found := self.matches(reference)) or not nth:
+            return found
+        best = [match for match in self.matches(name) if match.entries]
+        choices = [(match, self.choices(match)) for match in best if match.tier == best[0].tier]
+        return [match._replace(entries=[own[nth - 1][0]]) for match, own in choices if nth <= len(own)]
+
+    def choices(self, match: Match) -> list[tuple[Entry, int | None]]:
+        """What NAME#1, NAME#2 and so on stand for, each with the id of its compilation."""
+        numbering = Numbering(self._connection, match.run)
+        distinct = {(entry.kind, entry.id): entry for entry in reversed(match.entries or self.of_run(match.run))}
+        return [(entry, one) for key, entry in reversed(distinct.items()) for one in numbering.compilations(*key)]
+
     def recent(self, name: str) -> list[Match]:
         """Of many runs, the exact matches in the newest few. `matches` begins with them, but reads all runs."""
         if len(self._runs) <= RECENT_RUNS:
@@ -103,6 +119,9 @@ class Names:
         return sorted(found, key=lambda match: match.tier)
 
     def suggestion(self, name: str) -> str:
+        base, nth = numbered(name)
+        if nth and (best := next(self.each_match(base), None)) and nth > (count := len(self.choices(best))):
+            return f'"{base}" has only {count} to choose from in run {best.run.name}.'
         entries = [entry for run in self._runs[:RECENT_RUNS] for entry in self.of_run(run)]
         entries = [entry for entry in entries if not entry.is_candidate]
         spellings = {label: f'"{label}" ({entry.name})' for entry in reversed(entries) for label in entry.labels}

@@ -31,7 +31,7 @@ class Rereader:
         for name, rest in splits(self._sentence):
             if name and not with_name:
                 break
-            kinds = [(self._topics, self._names.matches), *[(of_operations, self._names.operations)] * bool(name)]
+            kinds = [(self._topics, self._names.meant), *[(of_operations, self._names.operations)] * bool(name)]
             tries = []
             for topics, find in kinds:
                 if groups := loose_readings(self._sentence, name, rest, topics):

@@ -32,9 +32,9 @@ def unclear(
     elsewhere = [advice for keys, advice in ELSEWHERE.items() if not said.isdisjoint(stems(keys))][:1]
     known = {term for topic in topics for term in topic.terms.all}
     strange = [word for word in words if not (is_ordinary(word) or terms(word).all <= known or word.isdecimal())]
-    name = next((word for word in strange if names.matches(word) or names.operations(word)), None)
-    if not elsewhere and (names.matches(phrase) or names.operations(phrase)):
-        usual = ("time", "passes", "PMC") if names.matches(phrase) else ("time", "kernels", "stack")
+    name = next((word for word in strange if names.meant(word) or names.operations(word)), None)
+    if not elsewhere and (names.meant(phrase) or names.operations(phrase)):
+        usual = ("time", "passes", "PMC") if names.meant(phrase) else ("time", "kernels", "stack")
         examples = " or ".join(f'"{phrase} {topic}"' for topic in usual)
         return NoMatchError(f'"{phrase}" is a name without a topic.', f"Try {examples}.")
 
@@ -49,7 +49,7 @@ def unclear(
     offered = " or ".join(f'"{name} {text}"' if name else f'"{text}"' for text in offers)
     advice = [f"Did you mean {offered}?"] * bool(offers) + elsewhere
 
-    if name and not names.matches(name):
+    if name and not names.meant(name):
         return NoMatchError(
             f'no view answers "{shortened(phrase, 200)}": {name} is a framework\'s op, not a kernel.',
             f'Did you mean "{name} time" or "{name} kernels" or "{name} stack"?',

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from tracedb.analysis.diff import tables
-from tracedb.analysis.diff.choosing import chosen_pair, kernels_named, schedule_named
+from tracedb.analysis.diff.choosing import chosen_pair, kernels_named, pair_with, references, schedule_named
 from tracedb.analysis.diff.code import CodeComparer
 from tracedb.analysis.diff.gates import Gate, Gates
 from tracedb.analysis.diff.host import both_on_host, fusion_rows, with_fusions
@@ -32,7 +32,7 @@ class Diff:
 
     `divergence`, `divergence_diff`, `source_diff` and `lines` are filled when one kernel or schedule is compared.
     `rules` are the results of `fail_if`, and `rewrite_rules` are the compiler's. Where `on_host`, nothing ran on a
-    device, and the headline's time is that of the ops.
+    device, and the headline's time is that of the ops. A kernel's `reference` is what opens it, as `kernel`.
     """
 
     a: list[str]
@@ -66,9 +66,13 @@ class Diff:
 
 
 def compare(
-    a: Sequence[Member], b: Sequence[Member], between: Sequence[str], kernels: Sequence[str], rules: Sequence[Gate]
+    a: Sequence[Member],
+    b: Sequence[Member],
+    between: Sequence[str],
+    kernels: Sequence[str] | int,
+    rules: Sequence[Gate],
 ) -> Diff:
-    if len(kernels) > 2 or len(between) > 2:
+    if (not isinstance(kernels, int) and len(kernels) > 2) or len(between) > 2:
         raise TraceDBError("--kernel and --between each take one name or two.")
     return _Differ(Side(a, between), Side(b, between)).compare(kernels, rules)
 
@@ -87,8 +91,10 @@ class _Differ:
         self._code = self._comparer(a.members[0], b.members[0])
         self._notes = list(dict.fromkeys(a.notes + b.notes))
 
-    def compare(self, names: Sequence[str], gates: Sequence[Gate]) -> Diff:
-        if not names:
+    def compare(self, names: Sequence[str] | int, gates: Sequence[Gate]) -> Diff:
+        if isinstance(names, int):
+            found = self._kernel(pair_with(names, self._b, self._pairs))
+        elif not names:
             found = self._runs()
         elif schedules := self._chosen_schedules(names):
             found = self._schedule(*schedules)
@@ -108,6 +114,9 @@ class _Differ:
         comparisons = sum(bool(pair.a and pair.b) for pair in pairs)
         self._compared = sorted((tables.compare_pair(pair, a, b, comparisons) for pair in pairs), key=_importance)
         self._notes += timing_notes(a, b)
+        called = references(a, b)
+        for one in self._compared:
+            one.row["reference"] = next((called[k] for k in (*one.pair.a, *one.pair.b) if k in called), None)
         return Diff(
             a=[member.run.name for member in a.members],
             b=[member.run.name for member in b.members],

@@ -36,7 +36,8 @@ def explain_against(profile: Profile, earlier: Sequence[Located | Path], diff: D
         raise TraceDBError(f"{reference} is the run that is explained.", "Name the slower run with --run.")
     reference = diff.a[0] if reference.startswith("latest") and len(diff.a) == 1 else reference
     between = ["--between", *profile.between] if profile.between else []
-    found = list(differences(diff, ["diff", reference, profile.run.name, *between, *profile.database_option]))
+    command = ["diff", reference, profile.run.name, *between, *profile.database_option]
+    found = [(name, _told_apart(profile, one)) for name, one in differences(diff, command)]
     notes = list(diff.notes)
     if isinstance(first := earlier[0], Located) and not profile.named:
         engine = SQLiteEngine(first.engine.connection, profile.engine.catalogue)
@@ -51,7 +52,16 @@ def explain_against(profile: Profile, earlier: Sequence[Located | Path], diff: D
 
 def reasons(diff: Diff) -> list[str]:
     """What makes B slower than A, a few sentences for each reason, the most costly first."""
-    return [finding.evidence for _, finding in ranked(differences(diff, []))]
+    found = sorted((finding for _, finding in differences(diff, [])), key=lambda one: -(one.cost_ns or 0))
+    return [finding.evidence for finding in found]
+
+
+def _told_apart(profile: Profile, finding: Finding) -> Finding:
+    """With #N where kernels share a name, so that each has a row."""
+    if finding.kernel_id is None or not (reference := profile.references.get(finding.kernel_id)):
+        return finding
+    title, number = shortened(finding.subject, 60), reference.removeprefix(finding.subject)
+    return finding._replace(subject=reference, evidence=title + number + finding.evidence.removeprefix(title))
 
 
 def differences(diff: Diff, command: Sequence[str]) -> Iterator[Named]:
@@ -93,12 +103,18 @@ def _kernel(
     diff: Diff, row: Row, what: str, command: Sequence[str], cost_ns: int | None = None, whole_ns: int | None = None
 ) -> Finding:
     name = row["b_kernel"] if row["b_kernel_id"] else row["kernel"]
-    parted = diff.divergence or next((one for one in diff.causes if one["kernel"] == row["kernel"]), None)
+    parted = diff.divergence or next((one for one in diff.causes if _same_pair(one, row)), None)
     evidence = f"{shortened(name, 60)} {what}{_resources(row)}{_counter(diff, row)}"
     evidence += f" The compilations part {_where(parted)}" if parted else ""
     evidence += f" It comes from {places(row['b_lines'])}." if row["b_lines"] else ""
+    option = ["--kernel", row["reference"]] if row["reference"] else []
     advice = "Compare its code and counters in the two runs."
-    return Finding(name, evidence, advice, [*command, "--kernel", name], cost_ns, whole_ns, row["b_kernel_id"])
+    return Finding(name, evidence, advice, [*command, *option], cost_ns, whole_ns, row["b_kernel_id"])
+
+
+def _same_pair(one: Row, other: Row) -> bool:
+    """A group of kernels has a name but no ids."""
+    return all(one[key] == other[key] for key in ("kernel", "a_kernel_id", "b_kernel_id"))
 
 
 def _where(parted: Row) -> str:
@@ -119,7 +135,7 @@ def _counter(diff: Diff, row: Row) -> str:
     rates = [
         (one["counter"], one["a"] / one["a_launches"], one["b"] / one["b_launches"])
         for one in diff.counters
-        if one["kernel"] == row["kernel"] and one["a_launches"] and one["b_launches"] and one["delta"] is not None
+        if _same_pair(one, row) and one["a_launches"] and one["b_launches"] and one["delta"] is not None
     ]
     floor = max((after for _, _, after in rates), default=0) / 1000
     grown = [(after / (before + floor), name, before, after) for name, before, after in rates if after > floor]

@@ -17,8 +17,9 @@ _MOST_KERNELS = 5
 def summaries(profile: Profile) -> Iterator[Finding]:
     for kernel in profile.kernels[:_MOST_KERNELS]:
         evidence = _launches(profile, kernel) + kernel.weight + "".join(fact(profile, kernel) for fact in _FACTS)
-        command = profile.query(f"{kernel.name} launches") if kernel.launches else profile.command("show", kernel.name)
-        yield Finding(kernel.name, evidence, "", command, kernel_id=kernel.id)
+        name = kernel.reference
+        command = profile.query(f"{name} launches") if kernel.launches else profile.command("show", name)
+        yield Finding(name, evidence, "", command, kernel_id=kernel.id)
 
 
 def with_origin(profile: Profile, finding: Finding) -> Finding:
@@ -28,9 +29,10 @@ def with_origin(profile: Profile, finding: Finding) -> Finding:
     from tracedb.analysis.blame import blame
     from tracedb.analysis.subject import Subject
 
+    reference = profile.references.get(finding.kernel_id or 0, finding.subject)
     for op in finding.ops:
         with suppress(NoMatchError):
-            subject = Subject(profile.engine.connection, finding.subject, profile.run.id, compiled=True)
+            subject = Subject(profile.engine.connection, reference, profile.run.id, compiled=True)
             if subject.kernel_id != finding.kernel_id:  # another kernel of the same name
                 break
             row = blame(subject, op, removed=False)[0]

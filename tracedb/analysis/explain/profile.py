@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tracedb.analysis.explain.op_times import OpTimes
 from tracedb.analysis.explain.steps import Steps, find_steps
@@ -13,6 +13,7 @@ from tracedb.analysis.quantities import duration
 from tracedb.errors import NoMatchError, TraceDBError
 from tracedb.model.device_work import DeviceWork, Work, device_work
 from tracedb.model.host_waits import Calls
+from tracedb.model.kernel_names import numbered_names
 from tracedb.model.run_summary import rank_span_ns
 from tracedb.model.scoped import scoped_rows, streamed_rows
 from tracedb.query.availability import has_rows
@@ -49,10 +50,14 @@ class Device(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """On the device where it takes longest. Times are None where they are emulated or were not taken."""
+    """On the device where it takes longest. Times are None where they are emulated or were not taken.
+
+    `reference` is what a command calls it: the name, with #N where other kernels have the same.
+    """
 
     id: int
     name: str
+    reference: str
     device_id: int | None = None
     launches: int = 0
     total_ns: int | None = None
@@ -60,7 +65,7 @@ class Kernel(NamedTuple):
 
     @property
     def title(self) -> str:
-        return shortened(self.name, 60)
+        return shortened(self.name, 60) + self.reference.removeprefix(self.name)
 
     @property
     def percent(self) -> float | None:
@@ -212,7 +217,7 @@ class Profile:
             large = (one for one in timed.values() if (one.percent or 0) >= _LEAST_KERNEL_PERCENT)
             return [one for one in large if self.fills(one, _LEAST_SPAN_PERCENT)][:_MOST_KERNELS]
         others = (row for row in self.rows("kernels", with_warm_up=True) if self.named or not row["candidate"])
-        known = timed | {row["kernel_id"]: Kernel(row["kernel_id"], row["kernel"]) for row in others} | timed
+        known = timed | {row["kernel_id"]: self._kernel(row) for row in others} | timed
         return [one for one in known.values() if not self.named or one.id in self.named.ids("kernel")]
 
     def fills(self, kernel: Kernel, percent: float) -> bool:
@@ -224,9 +229,18 @@ class Profile:
 
     @cached_property
     def only_kernel(self) -> str | None:
-        """The name of the kernel, where just one was launched."""
-        names = {row["kernel"] for row in self.rows("kernel_stats")}
-        return names.pop() if len(names) == 1 else None
+        """What a command calls the kernel, where just one was launched."""
+        launched = {row["kernel_id"]: row for row in self.rows("kernel_stats")}
+        return self._kernel(*launched.values()).reference if len(launched) == 1 else None
+
+    @cached_property
+    def references(self) -> dict[int, str]:
+        """NAME#N by id, for the kernels that share a name."""
+        return numbered_names(self.engine.connection, self.run)
+
+    def _kernel(self, row: Row, *launched: Any) -> Kernel:
+        kernel_id, name = row["kernel_id"], row["kernel"]
+        return Kernel(kernel_id, name, self.references.get(kernel_id) or name, *launched)
 
     def _launched(self, stats: Sequence[Row]) -> dict[int, Kernel]:
         of_device: defaultdict[int, int] = defaultdict(int)
@@ -236,7 +250,7 @@ class Profile:
         for row in stats:
             device_id = row["device_id"]
             total_ns = None if self.timings[device_id] == "emulated" else row["total_ns"]
-            kernel = Kernel(row["kernel_id"], row["kernel"], device_id, row["launches"], total_ns, of_device[device_id])
+            kernel = self._kernel(row, device_id, row["launches"], total_ns, of_device[device_id])
             found.setdefault(kernel.id, kernel)
         return found
 
@@ -267,7 +281,7 @@ def find_profile(
     if not name:
         return Profile(engine, path, max(runs, key=lambda one: one.id), between)
     names = Names(connection, runs)
-    for match in names.matches(name):
+    for match in names.meant(name):
         if match.tier == RUN or match.ids("kernel"):
             return Profile(engine, path, match.run, between, match if match.entries else None)
     where = f"run {runs[0].name}" if len(runs) == 1 else "any run"

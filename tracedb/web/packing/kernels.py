@@ -47,7 +47,7 @@ def _pack_pages(packer: Packer, kernel_ids: Sequence[int]) -> int:
             return added
         page.add(f"kernel-{kernel_id}", data := kernel.kernel_page(reader, views, kernel_id, names, most_launches))
         for tab in ("counters", "operations"):
-            if tables := kernel.kernel_tables(reader, views, kernel_id, tab):
+            if tables := kernel.kernel_tables(reader, views, kernel_id, data["name"], tab):
                 page.add(f"kernel_tables-{kernel_id}-{tab}", tables)
         if data["has_assembly"]:
             may_disassemble = disassembled < budget.disassemblies

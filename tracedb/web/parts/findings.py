@@ -1,5 +1,6 @@
 """The findings of `explain`, each with the pages that show what it claims."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from tracedb.analysis.explain import Finding, Profile, ranked_findings
 from tracedb.analysis.explain.kernel_facts import place
 from tracedb.output.units import duration
+from tracedb.query.numbering import numbered
 from tracedb.query.result import Row
 from tracedb.web.parts.reader import Reader, command_line
 from tracedb.web.parts.serving import served
@@ -69,8 +71,9 @@ def findings(reader: Reader) -> Row:
 
 
 def _subject(profile: Profile, name: str, finding: Finding) -> Row:
+    reference = profile.references.get(finding.kernel_id, "") if finding.kernel_id else ""
     return {
-        "subject": finding.subject,
+        "subject": reference if numbered(reference)[0] == finding.subject else finding.subject,
         "cost": duration(finding.cost_ns) if finding.cost_ns else None,
         "is_failure": finding.failure,
         "text": finding.evidence,
@@ -118,5 +121,5 @@ def _leads(profile: Profile, name: str, finding: Finding) -> Iterator[Lead]:
 def _rows(command: Sequence[str], finding: Finding) -> Lead:
     _, phrase, *options = command
     between = list(takewhile(lambda word: word != "--run", options))[1:]
-    topic = phrase.removeprefix(f"{finding.subject} ").capitalize()
+    topic = re.sub(rf"^{re.escape(finding.subject)}(#\d+)? ", "", phrase).capitalize()
     return Lead(topic, "rows", {"phrase": phrase, "between": between, "command": command_line("tracedb", *command)})

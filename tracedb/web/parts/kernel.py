@@ -7,7 +7,7 @@ from tracedb.analysis.line_margin import assembly_of
 from tracedb.analysis.subject import Subject
 from tracedb.errors import NoMatchError
 from tracedb.model.instructions import has_profiled_instructions
-from tracedb.model.kernel_names import kernel_name, numbered_names
+from tracedb.model.kernel_names import kernel_name, numbered_names, reference_to
 from tracedb.model.kernel_views import KernelViews
 from tracedb.model.kernels import has_instructions, read_code
 from tracedb.model.launches import LaunchRow
@@ -77,7 +77,8 @@ def served_page(reader: Reader, kernel_id: int) -> Row:
 
 @served("kernel_tables", when=has_kernels)
 def served_tables(reader: Reader, kernel_id: int, tab: str) -> dict[str, Row]:
-    return kernel_tables(reader, views_of(reader, kernel_id), kernel_id, tab)
+    views = views_of(reader, kernel_id)
+    return kernel_tables(reader, views, kernel_id, reference_to(reader.connection, reader.run, kernel_id), tab)
 
 
 def kernel_page(
@@ -93,7 +94,7 @@ def kernel_page(
         "name": rows[0]["kernel"],
         "summary": table_of_kernels(reader, rows),
         "source": code.source,
-        "tables": kernel_tables(reader, views, kernel_id, "page"),
+        "tables": kernel_tables(reader, views, kernel_id, rows[0]["kernel"], "page"),
         "launches": len(launches.ids),
         "counted": _numbers(launches.with_counters(most_launches or 1, views.launches_with_metrics)),
         "traced": _numbers(launches.with_waves(most_launches or _MOST_TRACED_LAUNCHES)),
@@ -104,8 +105,9 @@ def kernel_page(
     }
 
 
-def kernel_tables(reader: Reader, views: KernelViews, kernel_id: int, tab: str) -> dict[str, Row]:
-    name, rank = views.by_kernel("kernels", whole_run=True)[kernel_id][0]["kernel"], ["rank"] * has_ranks(reader)
+def kernel_tables(reader: Reader, views: KernelViews, kernel_id: int, name: str, tab: str) -> dict[str, Row]:
+    """`name` is the kernel's, with any number."""
+    rank = ["rank"] * has_ranks(reader)
     return {
         view: table_of(rows, [*rank, *shown], hidden)
         | {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tracedb.analysis.disassembly import disassemble
 from tracedb.errors import TraceDBError
 from tracedb.model.instructions import ProfiledInstruction, embedded_source, profiled_instructions
-from tracedb.model.kernel_names import numbered_names
+from tracedb.model.kernel_names import reference_to
 from tracedb.model.kernel_views import KernelViews
 from tracedb.model.kernels import StoredInstruction, instructions, read_code
 from tracedb.model.lines import known_lines
@@ -23,8 +23,7 @@ _PROFILED = ("latency_cycles?", "pipe_stall_cycles?", "idle_cycles?", "samples?"
 @served("kernel_assembly", when=has_kernels)
 def served_assembly(reader: Reader, kernel_id: int) -> Row:
     views = views_of(reader, kernel_id)
-    name: str = views.by_kernel("kernels", whole_run=True)[kernel_id][0]["kernel"]
-    return assembly(reader, views, kernel_id, numbered_names(reader.connection, reader.run, name).get(kernel_id, name))
+    return assembly(reader, views, kernel_id, reference_to(reader.connection, reader.run, kernel_id))
 
 
 def assembly(reader: Reader, views: KernelViews, kernel_id: int, name: str, *, may_disassemble: bool = True) -> Row:
@@ -33,7 +32,8 @@ def assembly(reader: Reader, views: KernelViews, kernel_id: int, name: str, *, m
     if stored := instructions(reader.connection, kernel_id):
         return command | _traced(reader, stored, views.by_kernel("stalls").get(kernel_id, []))
     if profiled := profiled_instructions(reader.connection, reader.run.id, kernel_id):
-        return command | _profiled(reader, profiled) | {"tables": kernel_tables(reader, views, kernel_id, "assembly")}
+        tables = kernel_tables(reader, views, kernel_id, name, "assembly")
+        return command | _profiled(reader, profiled) | {"tables": tables}
     if written := written_assembly(reader, kernel_id, name):
         return command | {"text": written}
     if not (binary := read_code(reader.connection, kernel_id).machine_code):

@@ -1,5 +1,6 @@
 """A kernel's time in each of the database's runs that has it."""
 
+from tracedb.model.kernel_names import reference_to
 from tracedb.model.kernel_views import KernelViews
 from tracedb.model.runs import run_facts
 from tracedb.query.lineage import followed
@@ -33,7 +34,8 @@ def kernel_history(reader: Reader, kernel_id: int) -> Row:
                 device = devices.get(timed.get("device_id", 0), {})
                 timing = "synthetic" if is_synthetic and device else device.get("timing")
                 rows.append(kernel | timed | {"timing": timing, "arch": device.get("arch")})
+    phrase = f"{reference_to(reader.connection, reader.run, kernel_id)} history"
     return table_of(rows, _SHOWN, ("run_id", "kernel_id", "arch", "lineage", "timed")) | {
         "meanings": reader.meanings("devices", "kernel_history", "kernel_stats"),
-        "phrase_command": command_line("tracedb", "query", f"{name} history", *reader.database_option),
+        "phrase_command": command_line("tracedb", "query", phrase, *reader.database_option),
     }

@@ -45,7 +45,7 @@ def kernel_table(
     return table_of_kernels(reader, rows[:most_rows]) | {
         "command": reader.query_command("kernel_stats" if any("launches" in row for row in rows) else "kernels"),
         "meanings": reader.meanings("kernels", "bank_conflicts", "kernel_rates", "kernel_stats")
-        | {"kernel": "the kernel's name; NAME#N tells it from others of that name, here and for `tracedb show`"},
+        | {"kernel": "the kernel's name; NAME#N tells it from others of that name, here and in commands"},
         "total": len(rows),
     }
 

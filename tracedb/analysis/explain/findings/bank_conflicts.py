@@ -24,7 +24,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                     f"{kernel.title} {amount}.{_line(profile, kernel)}{kernel.weight}",
                     "Pad the shared array's rows, or swizzle its index, so that "
                     "neighbouring threads use different banks.",
-                    profile.query(f"{kernel.name} bank conflicts", with_warm_up=True),
+                    profile.query(f"{kernel.reference} bank conflicts", with_warm_up=True),
                     kernel_id=kernel.id,
                     ops=("ttg.local_load", "DEFINE_LOCAL"),
                     place=Place.of(_worst_line(profile, kernel) or facts.first_line(profile, kernel), "file", "line"),

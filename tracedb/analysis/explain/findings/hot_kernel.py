@@ -41,7 +41,7 @@ def find(profile: Profile) -> Iterator[Finding]:
             + f" At most {duration(cost_ns)} could be won."
             * (duration(cost_ns) != duration(total_ns)),
             "Tune this kernel first, or give it less to do: a smaller type, or fusion with its neighbours.",
-            profile.command("explain", kernel.name, between=profile.between),
+            profile.command("explain", kernel.reference, between=profile.between),
             cost_ns,
             kernel.all_kernels_ns,
             kernel.id,

@@ -31,6 +31,6 @@ def find(profile: Profile) -> Iterator[Finding]:
                 f"{kernel.title} has an occupancy of "
                 f"{achieved:.0f}%{limit}.{facts.resources(profile, kernel)}{kernel.weight}",
                 advice,
-                profile.query(f"{kernel.name} kernel occupancy", with_warm_up=True),
+                profile.query(f"{kernel.reference} kernel occupancy", with_warm_up=True),
                 kernel_id=kernel.id,
             )

@@ -23,7 +23,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                 kernel.name,
                 f"The profiler's rules on {kernel.title}: {', '.join(map(_rule, chosen))}.",
                 sentence(chosen[0]["advice"]),
-                profile.command("query", f"{kernel.name} kernel advice"),
+                profile.command("query", f"{kernel.reference} kernel advice"),
                 kernel_id=kernel.id,
             )
 

@@ -26,7 +26,7 @@ def find(profile: Profile) -> Iterator[Finding]:
                 kernel.name,
                 f"{kernel.title} {what}{registers}{facts.lines(profile, kernel)}{kernel.weight}",
                 "Give each thread less to hold: a smaller tile, more warps, fewer stages or less unrolling.",
-                profile.command("query", f"{kernel.name} resources"),
+                profile.command("query", f"{kernel.reference} resources"),
                 kernel_id=kernel.id,
                 place=Place.of(facts.first_line(profile, kernel), "file", "line"),
             )

@@ -48,7 +48,7 @@ def find(profile: Profile) -> Iterator[Finding]:
             f"{row['percent']:.0f}% of the {whole} of {kernel.title} {at} {_instruction(row)}."
             + f" Next: {'; '.join(others)}." * bool(others),
             _advice((row["reason"] or mnemonic).lower()),
-            profile.command("query", f"{kernel.name} stalls"),
+            profile.command("query", f"{kernel.reference} stalls"),
             kernel_id=kernel.id,
             ops=next((ops for part, ops in _OPS.items() if part in mnemonic), ()),
             place=Place.of(row, "pc", "file", "line"),
