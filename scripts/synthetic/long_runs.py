@@ -24,6 +24,16 @@ def steps(path: Path, count: int, prefix: str) -> Path:
     return path
 
 
+def one_name(path: Path, count: int, prefix: str) -> Path:
+    """Every kernel is called k. Only the first has a compilation."""
+    with tracedb.open(path) as db, db.recorder(f"synthetic-{prefix}", synthetic=True) as run:
+        kernels = [run.kernel("k", source=f"void {prefix}_{n}() {{}}") for n in range(count)]
+        run.compilation("k", kernel=kernels[0])
+        for n, kernel in enumerate(kernels):
+            run.launch(kernel, "GPU", 1000 * n, 1000 * n + 200 + n % 700)
+    return path
+
+
 def repeated(seed: Path, path: Path, repeats: int, suffix: str) -> Path:
     """A copy of a database of one run, in which that run goes on for `repeats` times as long.
 

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tracedb.errors import TraceDBError
 from tracedb.store.arrays import Flags, Integers, groups
+from tracedb.store.spool import Spool
 
 Records = NDArray[np.void]
 
 _RECORDS_AT_ONCE = 100_000
-_BYTES_IN_MEMORY = 2**22
 
 
 class Distinct(NamedTuple):
@@ -69,7 +67,7 @@ class Stretches:
         return number, [key[first] for key in keys]
 
 
-class Spool:
+class WaitingRecords:
     """Records that wait in a temporary file, until it is known which of them belong together.
 
     Each has an `owner`, which is a number from 0, and the fields that are given here with their NumPy types.
@@ -77,24 +75,20 @@ class Spool:
 
     def __init__(self, **fields: str) -> None:
         self._type = np.dtype([("owner", "i4"), *fields.items()])
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._spool = Spool()
         self._added: list[tuple[int, int]] = []
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        try:
-            self._file.close()
-        except OSError:  # a full disk, which `_write` has reported
-            if error is None:
-                raise
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
 
     def add(self, owner: Integers, **fields: NDArray[Any]) -> None:
         records = np.empty(len(owner), self._type)
         for name, column in {"owner": owner, **fields}.items():
             records[name] = column
-        self._added.append(self._write(records))
+        self._added.append(self._spool.write(records.tobytes()))
 
     def records(self) -> Iterator[Records]:
         return map(self._read, self._added)
@@ -110,20 +104,9 @@ class Spool:
         for place in self._added:
             records = self._read(place)
             for n, rows in groups(range_of[group_of[records["owner"]]]):
-                places[n].append(place if len(rows) == len(records) else self._write(records[rows]))
+                places[n].append(place if len(rows) == len(records) else self._spool.write(records[rows].tobytes()))
         for n, edges in enumerate(pairwise([*np.flatnonzero(starts).tolist(), len(starts)])):
             yield range(*edges), np.concatenate([np.empty(0, self._type), *map(self._read, places[n])])
 
-    def _write(self, records: Records) -> tuple[int, int]:
-        try:
-            place = self._file.seek(0, 2), self._file.write(records.tobytes())
-            self._file.flush()
-        except OSError as error:
-            raise TraceDBError(
-                f"the temporary folder cannot hold the table ({error.strerror}). Set TMPDIR to another folder."
-            ) from error
-        return place
-
     def _read(self, place: tuple[int, int]) -> Records:
-        self._file.seek(place[0])
-        return np.frombuffer(self._file.read(place[1]), self._type)
+        return np.frombuffer(self._spool.read(place), self._type)

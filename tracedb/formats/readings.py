@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracedb.formats.grouping import Records, Spool, changes, sorted_by
+from tracedb.formats.grouping import Records, WaitingRecords, changes, sorted_by
 from tracedb.formats.local_numbers import may_have_lost_its_separator
 from tracedb.formats.sheet_columns import Batch, Values
 from tracedb.store.arrays import UNKNOWN, Flags, Integers, objects
@@ -35,7 +35,7 @@ class Found(NamedTuple):
     values: Values
 
 
-class Readings(Spool):
+class Readings(WaitingRecords):
     """An owner is whatever a recorder makes launches of, such as a row."""
 
     def __init__(self, run: Recorder) -> None:

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from tracedb.store.runs import Run
 
@@ -16,7 +17,7 @@ def numbered(reference: str) -> tuple[str, int | None]:
 
 class Numbering:
     def __init__(self, connection: sqlite3.Connection, run: Run) -> None:
-        self._connection = connection
+        self._connection, self._run = connection, run
         self._made: defaultdict[tuple[str, int | None], list[int]] = defaultdict(list)
         has_graphs = False
         for own, kernel_id, schedule_id, language in connection.execute(
@@ -31,17 +32,19 @@ class Numbering:
         """An id for each number that a kernel, schedule or compilation takes up. None stands for no compilation."""
         own = self._made.get((kind, row_id), [])
         if kind == "kernel" and self._made:
-            own = own or self._made.get((kind, self._first_of_its_source(row_id)), [])
+            own = own or self._made.get((kind, self._first_of_source.get(row_id, row_id)), [])
             own = [self._graphs[row_id], *own] if row_id in self._graphs else own
         return own or [None]
 
-    def _first_of_its_source(self, kernel_id: int) -> int:
+    @cached_property
+    def _first_of_source(self) -> dict[int, int]:
         """One compilation can make several kernels in one source. It is filed under the first."""
-        row = self._connection.execute(
-            "SELECT min(a.id) FROM main.kernel a JOIN main.kernel b USING (run_id, source_hash) WHERE b.id = ?",
-            [kernel_id],
+        rows = self._connection.execute(
+            "SELECT id, min(id) OVER (PARTITION BY source_hash) FROM main.kernel "
+            "WHERE run_id = ? AND source_hash NOT NULL",
+            [self._run.id],
         )
-        return int(row.fetchone()[0] or kernel_id)
+        return dict(rows)
 
 
 def _graphs(connection: sqlite3.Connection, run: Run) -> dict[int, int]:

@@ -25,6 +25,7 @@ from tracedb.store.rows import (
 )
 from tracedb.store.search_writer import SearchWriter
 from tracedb.store.source_writer import SourceWriter
+from tracedb.store.spool import Spool
 from tracedb.store.timeline_writer import TimelineWriter
 from tracedb.store.trace_writer import TraceWriter
 from tracedb.store.writer import content_hash, optional_text
@@ -67,7 +68,6 @@ class Recorder(
         self._path = database_path(database)
         check_destination(self._path, self.facts)
         super().__init__()
-        self.spool = self._staging.spool  # for what a recorder stages as `Lines`
         self._closed = False
         self._by_symbol: dict[str, list[KernelId]] = {}
 
@@ -180,6 +180,11 @@ class Recorder(
     def compiled_kernels(self, symbol: str) -> list[KernelId]:
         """The kernels with this symbol that a compilation has made so far, for linking a profiler's launches."""
         return [kernel for kernel in self._by_symbol.get(plain_name(symbol), ()) if kernel in self._compiled]
+
+
+def spool_of(run: Recorder) -> Spool:
+    """For what a recorder stages as `Lines`. It is no method, since those are promised."""
+    return run._staging.spool
 
 
 def _dimensions(prefix: str, size: Sequence[int | None] | None) -> dict[str, int | None]:

@@ -27,7 +27,7 @@ from tracedb.recorders.kineto.variants import join_variants
 from tracedb.recorders.kineto.work import Calls, Work
 from tracedb.recorders.protocol import Options
 from tracedb.store.arrays import UNKNOWN, Integers
-from tracedb.store.recorder import Recorder
+from tracedb.store.recorder import Recorder, spool_of
 from tracedb.text import plural
 
 _INSTANTS = "iIRn"
@@ -42,7 +42,7 @@ def record(sources: Sequence[Source], run: Recorder, options: Options) -> None:
     traces = []
     for source in sources:
         options.progress(f"reading {source.path.name}")
-        traces.append(Trace(source, run.spool))
+        traces.append(Trace(source, spool_of(run)))
     # A capture must be known before its replays.
     traces.sort(key=lambda trace: (rank_in(trace.header) or 0, len(sources) > 1 and not has_captures(trace)))
     replaying = {rank_in(trace.header) for trace in traces if len(sources) > 1 and has_replays(trace)}

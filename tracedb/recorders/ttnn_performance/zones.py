@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracedb.formats.grouping import Records, Spool, changes, sorted_by
+from tracedb.formats.grouping import Records, WaitingRecords, changes, sorted_by
 from tracedb.formats.sheets import Sheet
 from tracedb.recorders.ttnn_performance.detection import OF_ZONES
 from tracedb.recorders.ttnn_performance.results import Launches
@@ -31,7 +31,7 @@ class _Track(NamedTuple):
 
 
 def write(sheet: Sheet, run: Recorder, prefix: str, launches: Launches | None) -> None:
-    with Spool(cycle="i8", call="i4", opens="i1") as edges:
+    with WaitingRecords(cycle="i8", call="i4", opens="i1") as edges:
         tracks, calls = _read(sheet, run, edges)
         if not tracks:
             run.warn(f"{sheet.source.path} has no zones. Profile with TT_METAL_DEVICE_PROFILER=1.")
@@ -54,7 +54,7 @@ def write(sheet: Sheet, run: Recorder, prefix: str, launches: Launches | None) -
             run.region_columns(name[track], cycles, starts["cycle"], kernel=kernel[call], launch=launch[call], **place)
 
 
-def _read(sheet: Sheet, run: Recorder, edges: Spool) -> tuple[Numbering[_Track], Numbering[tuple[int, ...]]]:
+def _read(sheet: Sheet, run: Recorder, edges: WaitingRecords) -> tuple[Numbering[_Track], Numbering[tuple[int, ...]]]:
     """Returns the tracks, which own the edges, and the calls: each a slot, a call count, a trace and a replay."""
     tracks, calls, kinds = Numbering[_Track](), Numbering[tuple[int, ...]](), Numbering[str]()
 
