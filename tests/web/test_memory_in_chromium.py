@@ -1,9 +1,11 @@
 import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from scripts.synthetic.ttnn import write
 from tests.support import DATA, required
 from tracedb import Event, Operation
 
@@ -82,6 +84,29 @@ def test_the_pointer_finds_the_buffer_that_the_reports_own_table_has_there(db, r
     report.page.mouse.click(*point, delay=50)
     report.page.wait_for_url(re.compile("tab=tensors"))
     assert report.drawn().texts("h1") == [f"Tensors / {name}"]
+
+
+def test_an_op_or_a_tensor_of_one_rank_never_opens_another_ranks(db, report, form):
+    def rank(name, size):
+        return {
+            "devices": [(0, 4, 1000, 100, 1100)],
+            "operations": [(1, f"make_{name}", 1), (2, f"use_{name}", 1)],
+            "tensors": [(9, f"Shape([{size}])", "DataType.UINT32", None, None, 1)],
+            "device_tensors": [(9, 0, 500)],
+            "output_tensors": [(1, 0, 9)],
+            "input_tensors": [(2, 0, 9)],
+            "buffers": [(1, 0, 500, size, 1, 0), (2, 0, 500, size, 1, 0)],
+        }
+
+    db.ingest(write(Path("synthetic/db.sqlite"), [rank("a", 10), rank("b", 20)]))
+    report.open(form).visit("memory?tab=operations")
+    assert report.column("main", "rank") == ["0", "0", "1", "1"]
+    assert report.click("tr:has-text('use_b') td[data-column=op] a").texts("h1") == ["2 use_b"]
+    assert report.texts("dt:text('rank') + dd") == ["1"] and report.texts(".strip a span") == ["20 B"]
+    assert report.check_tables() == 2
+    report.click(".strip a")
+    assert report.texts("dt:text('shape') + dd") == ["[20]"]
+    assert report.click("dt:text('made by op') + dd a").texts("h1") == ["1 make_b"]
 
 
 def test_any_of_a_synthetic_runs_operations_is_served_and_none_of_another_run(db, report):

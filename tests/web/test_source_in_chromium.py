@@ -45,3 +45,21 @@ def test_a_line_opens_the_operations_that_it_called(db, report):
     columns = [report.column(".opened", name) for name in ("operation", "calls", "host_ns")]
     assert columns == [["aten::mm", "aten::linear"], ["2", "1"], ["90", "30"]]
     assert report.texts(".opened > p") == ["120 ns, 100.0% of all time in kernels and in ops on the host."]
+
+
+def test_each_rank_has_its_own_shares_and_keeps_them_on_the_way_to_a_line(db, report, form):
+    with db.recorder("synthetic") as run:
+        for name, line, durations in (("gemm", 2, (300, 100)), ("relu", 3, (100, 900))):
+            origin = run.origin(Origin((Frame("net.py", line, "f", name),), "op"))
+            run.kernel_origins(kernel := run.kernel(name), [origin])
+            for rank, dur_ns in enumerate(durations):
+                run.launch(kernel, run.device("GPU", rank=rank), 1000 * line, 1000 * line + dur_ns)
+    report.open(form).visit("source")
+    assert report.texts(".hot-lines b") == ["75.0%", "25.0%"] and report.column(".opened", "total_ns") == ["300"]
+    report.page.select_option("select[aria-label=Rank]", "1")
+    assert report.drawn().texts(".hot-lines .where") == ["net.py:3", "net.py:2"]
+    assert report.texts(".hot-lines b") == ["90.0%", "10.0%"]
+    assert report.page.is_visible("text=Shares are of all kernel time of rank 1, 1.0 µs.")
+    assert report.click("tr[data-line='2'] .text").column(".opened", "total_ns") == ["100"]
+    report.click(".opened a")
+    assert report.column(".card:has(td[data-column=mean_ns])", "rank") == ["0", "1"]
