@@ -2,7 +2,7 @@ import pytest
 
 from tests.query.known import instructions
 from tests.support import rows
-from tracedb import Estimates
+from tracedb import Estimates, Region
 from tracedb.store.rows import Sample
 from tracedb.store.search_writer import Candidate
 from tracedb.store.source_writer import Boundary, Frame, Origin
@@ -151,3 +151,17 @@ def test_history_keeps_emulated_times_apart_and_leads_to_each_run(db, report):
         for kernel_id, message in ((6, "run first has no such kernel"), (10**19, "too large")):
             status, body = report.server.get(f"/api/parts/{part}", run=1, kernel_id=kernel_id)
             assert 400 <= status < 500 and message in body
+
+
+def test_kernels_of_one_long_name_keep_its_end_and_their_numbers_in_every_table(db, report):
+    name = "vectorized_elementwise_kernel<4, pow_tensor_scalar_kernel_impl<…>, array<…>>"
+    with db.recorder("synthetic") as run:
+        for cycles in (900, 500):
+            run.launch(kernel := run.kernel(name, source=str(cycles)), "GPU", 0, cycles)
+            run.regions([Region("load", cycles, kernel)])
+    report.serve()
+    assert report.column("main", "kernel") == [f"{name}#1", f"{name}#2"] * 2
+    shown = report.visit("kernels").texts("td[data-column=kernel]")
+    assert [text.rpartition("kernel_impl")[2] for text in shown] == ["<…>, array<…>>#1", "<…>, array<…>>#2"]
+    report.click("td[data-column=kernel] a").click(".tabs a:text('history')")
+    assert report.column("main", "kernel") == [f"{name}#1", f"{name}#2"]

@@ -209,6 +209,8 @@ def test_compass_names_the_region_with_the_most_cycles_and_not_the_total(db):
     table = "kernel,region,core,lane,start_tick,end_tick\nvector_add,0,c,a,100,1100\nvector_add,7,c,a,200,300\n"
     db.ingest(run_folder(), write("ticks.csv", table))
     assert "The region 0 of vector_add takes the most cycles: up to 1,000" in db.explain()[0]["evidence"]
+    db.ingest(run_folder())
+    assert db.explain()[0]["evidence"].startswith("Only the total cycles of vector_add are known: up to 3,807")
 
 
 def write_gemms(db, name, each, conflicts, pause=0):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from tracedb.model.counters import metric_values
-from tracedb.model.kernel_names import numbered_names
 from tracedb.model.kernel_views import KernelViews
 from tracedb.web.packing.packer import USE_KERNEL, Packer
 from tracedb.web.parts import kernel, kernel_assembly, kernel_findings, kernel_launches, kernels
@@ -35,7 +34,7 @@ def _pack_pages(packer: Packer, kernel_ids: Sequence[int]) -> int:
     """Returns how many of them fit."""
     page, reader, budget = packer.page, packer.reader, packer.budget
     views = KernelViews(reader.engine, reader.run, kernel_ids, reader.between)
-    names, most_launches = numbered_names(reader.connection, reader.run), budget.launches_per_kernel
+    names, most_launches = reader.numbered_names, budget.launches_per_kernel
     launches = {kernel_id: views.launches(kernel_id) for kernel_id in kernel_ids}
     counted = {one: launches[one].with_counters(most_launches, views.launches_with_metrics) for one in kernel_ids}
     metrics = metric_values(

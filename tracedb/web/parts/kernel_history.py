@@ -1,6 +1,6 @@
 """A kernel's time in each of the database's runs that has it."""
 
-from tracedb.model.kernel_names import reference_to
+from tracedb.model.kernel_names import numbered_names, reference_to
 from tracedb.model.kernel_views import KernelViews
 from tracedb.model.runs import run_facts
 from tracedb.query.lineage import followed
@@ -29,11 +29,15 @@ def kernel_history(reader: Reader, kernel_id: int) -> Row:
         views = KernelViews(reader.engine, match.run, match.ids("kernel"))
         stats, is_synthetic = views.by_kernel("kernel_stats"), run_facts(reader.connection, match.run.id).synthetic
         devices = views.devices()
+        names: dict[int, str] = {}
+        for own_name in {entry.name for entry in match.entries}:
+            names |= numbered_names(reader.connection, match.run, own_name)
         for own_id, (kernel, *_) in views.by_kernel("kernel_history").items():
             for timed in stats.get(own_id) or [{}]:
                 device = devices.get(timed.get("device_id", 0), {})
                 timing = "synthetic" if is_synthetic and device else device.get("timing")
-                rows.append(kernel | timed | {"timing": timing, "arch": device.get("arch")})
+                own = {"kernel": names.get(own_id, kernel["kernel"]), "timing": timing, "arch": device.get("arch")}
+                rows.append(kernel | timed | own)
     phrase = f"{reference_to(reader.connection, reader.run, kernel_id)} history"
     return table_of(rows, _SHOWN, ("run_id", "kernel_id", "arch", "lineage", "timed")) | {
         "meanings": reader.meanings("devices", "kernel_history", "kernel_stats"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from tracedb.model.kernel_names import numbered_names
 from tracedb.model.runs import run_facts
 from tracedb.model.views import RunViews
 from tracedb.query.notes import TIMING_CAVEATS
@@ -40,7 +39,7 @@ def kernel_table(
     reader: Reader, kernel_ids: Sequence[int], *, most_rows: int | None = None, views: RunViews | None = None
 ) -> Row:
     """`total` counts the rows that there are."""
-    views, names = views or reader, numbered_names(reader.connection, reader.run)
+    views, names = views or reader, reader.numbered_names
     rows = kernel_rows(views, kernel_ids, names, views.by_kernel("bank_conflicts"))
     return table_of_kernels(reader, rows[:most_rows]) | {
         "command": reader.query_command("kernel_stats" if any("launches" in row for row in rows) else "kernels"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from tracedb.model.kernel_names import numbered_names
 from tracedb.model.operations import count_operations
 from tracedb.model.run_summary import run_details
 from tracedb.query.availability import can_answer
@@ -77,15 +76,10 @@ def totals(reader: Reader) -> Row:
 
 
 def _top_kernels(reader: Reader) -> Row | None:
-    """Cut from all the rows, which the reader has kept. Kernels of one name are numbered, as in the list of kernels."""
+    """Cut from all the rows, which the reader has kept."""
     if not (table := reader.table("kernel_stats")):
         return None
-    names = numbered_names(reader.connection, reader.run)
-    name, of_id = map(table["columns"].index, ("kernel", "kernel_id"))
-    rows = table["rows"][:_TOP]
-    for row in rows:
-        row[name] = names.get(row[of_id], row[name])
-    return table | {"rows": rows, "more": len(table["rows"]) > _TOP}
+    return table | {"rows": table["rows"][:_TOP], "more": len(table["rows"]) > _TOP}
 
 
 def _caveats(reader: Reader, run: Row) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tracedb.analysis.diff.sides import Member
 from tracedb.model.compilations import ListedCompilation, kernel_compilations, listed_compilations, related_compilations
+from tracedb.model.kernel_names import numbered_names
 from tracedb.model.runs import has_rows
 from tracedb.model.views import RunViews
 from tracedb.query.notes import notes_from_rows
@@ -45,6 +46,10 @@ class Reader(RunViews):
         return {one.id: one for one in listed_compilations(self.connection, self.run)}
 
     @cached_property
+    def numbered_names(self) -> dict[int, str]:
+        return numbered_names(self.connection, self.run)
+
+    @cached_property
     def kernel_compilations(self) -> dict[int, int]:
         return kernel_compilations(self.connection, self.run.id)
 
@@ -58,7 +63,10 @@ class Reader(RunViews):
             return None
         shown = result.shown or [column for column in result.columns if column not in ("run", "run_id")]
         hidden = [column for column in _LINK_COLUMNS if column in result.columns]
-        return table_of(result[:top], shown, hidden) | {
+        rows = result[:top]
+        if {"kernel", "kernel_id"} <= set(result.columns):
+            rows = [row | {"kernel": self.numbered_names.get(row["kernel_id"], row["kernel"])} for row in rows]
+        return table_of(rows, shown, hidden) | {
             "meanings": self.meanings(view),
             "command": self.query_command(view, whole_run=whole_run),
             "remarks": notes_from_rows(self.engine.catalogue.views[view].tags.get("note", ""), result),

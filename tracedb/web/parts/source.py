@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tracedb.model.kernel_names import numbered_names
 from tracedb.model.lines import has_user_lines, launch_groups, operation_groups, user_files
 from tracedb.model.runs import run_facts
 from tracedb.model.views import RunViews
@@ -34,7 +33,7 @@ def source(reader: Reader) -> Row:
     views = RunViews(reader.engine, reader.run, reader.between)  # whose answers are not kept afterwards
     lines, kernels = list(views.ask("line_stats")), list(_kernels_of_lines(reader, views))
     names = {row["kernel_id"]: row["kernel"] for row in views.ask("kernels", whole_run=True)}
-    names |= numbered_names(reader.connection, reader.run)
+    names |= reader.numbered_names
     timed = [row for row in lines if row["percent"]]
     hidden = ("file", "line", "rank", "function", "kernels", "launches", "operations", "code")
     return {

@@ -60,7 +60,10 @@ export function shortenedApart(names, width) {
     }
     let shared = head;
     while (alike.every((name) => name[shared] === alike[0][shared])) shared++;
-    const from = Math.max(alike[0].slice(0, shared).search(/[A-Za-z0-9]{0,8}$/), head), cut = from > head ? "…" : "";
+    const word = alike[0].slice(0, shared).search(/[A-Za-z0-9]{0,8}$/);
+    // Where they differ only near their ends, there is room for some of what they share.
+    const fits = alike.reduce((most, name) => Math.max(most, name.length), 0) - (width - head - 1);
+    const from = Math.max(Math.min(word, fits), head), cut = from > head ? "…" : "";
     const rests = shortenedApart(alike.map((name) => name.slice(from)), Math.max(width - head - cut.length, 12));
     for (const name of alike) labels.set(name, name.slice(0, head) + cut + rests.get(name.slice(from)));
   }
