@@ -270,10 +270,10 @@ class Database:
         from tracedb.query.numbering import numbered
 
         with self.resolve(against) as earlier:
-            kernel: int | list[str] = [name] if name and profile.named else []
-            # A number counts within one run, and a diff would read it as the earlier run's.
-            if name and profile.named and numbered(name)[1]:
-                kernel = profile.named.ids("kernel")[0]
+            kernel: int | list[str] = []
+            if name and profile.named:
+                # A number counts within one run, and a diff would read it as the earlier run's.
+                kernel = profile.named.ids("kernel")[0] if numbered(name)[1] else [name]
             diff = self.diff(against, profile.run.id, kernel=kernel, between=between, progress=progress)
             return explain_against(profile, earlier, diff, str(against))
 

@@ -22,6 +22,7 @@ import tracedb
 from scripts.synthetic.long_runs import one_name, repeated, steps
 from tracedb import cli
 from tracedb.query.catalogue import Catalogue
+from tracedb.web.parts import memory, overview
 from tracedb.web.parts.serving import SERVED
 from tracedb.web.server import parts
 from tracedb.web.server.site import USUAL_LIMITS, Site
@@ -85,8 +86,8 @@ _KEY = dict(
 )
 _OTHER_KEYS = {
     **{part: [{"a_kernel_id": "1", "b_kernel_id": "3"}] for part in ("pair_source", "pair_divergence")},
-    "overview_table": [{"view": view} for view in import_module("tracedb.web.parts.overview")._SLOW_TABLES],
-    "memory_table": [{"view": view} for view in import_module("tracedb.web.parts.memory").TABLES],
+    "overview_table": [{"view": view} for view in overview._SLOW_TABLES],
+    "memory_table": [{"view": view} for view in memory.TABLES],
 }
 
 

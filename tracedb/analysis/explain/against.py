@@ -58,7 +58,7 @@ def reasons(diff: Diff) -> list[str]:
 
 def _told_apart(profile: Profile, finding: Finding) -> Finding:
     """With #N where kernels share a name, so that each has a row."""
-    if finding.kernel_id is None or not (reference := profile.references.get(finding.kernel_id)):
+    if (reference := profile.reference(finding.kernel_id, finding.subject)) == finding.subject:
         return finding
     title, number = shortened(finding.subject, 60), reference.removeprefix(finding.subject)
     return finding._replace(subject=reference, evidence=title + number + finding.evidence.removeprefix(title))

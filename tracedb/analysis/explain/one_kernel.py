@@ -29,7 +29,7 @@ def with_origin(profile: Profile, finding: Finding) -> Finding:
     from tracedb.analysis.blame import blame
     from tracedb.analysis.subject import Subject
 
-    reference = profile.references.get(finding.kernel_id or 0, finding.subject)
+    reference = profile.reference(finding.kernel_id, finding.subject)
     for op in finding.ops:
         with suppress(NoMatchError):
             subject = Subject(profile.engine.connection, reference, profile.run.id, compiled=True)

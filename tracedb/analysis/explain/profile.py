@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tracedb.analysis.explain.op_times import OpTimes
 from tracedb.analysis.explain.steps import Steps, find_steps
@@ -230,17 +230,19 @@ class Profile:
     @cached_property
     def only_kernel(self) -> str | None:
         """What a command calls the kernel, where just one was launched."""
-        launched = {row["kernel_id"]: row for row in self.rows("kernel_stats")}
-        return self._kernel(*launched.values()).reference if len(launched) == 1 else None
+        launched = {row["kernel_id"]: row["kernel"] for row in self.rows("kernel_stats")}
+        return self.reference(*launched.popitem()) if len(launched) == 1 else None
+
+    def reference(self, kernel_id: int | None, name: str) -> str:
+        """NAME#N for a kernel that shares its name, and otherwise `name`."""
+        return name if kernel_id is None else self._numbered_names.get(kernel_id, name)
 
     @cached_property
-    def references(self) -> dict[int, str]:
-        """NAME#N by id, for the kernels that share a name."""
+    def _numbered_names(self) -> dict[int, str]:
         return numbered_names(self.engine.connection, self.run)
 
-    def _kernel(self, row: Row, *launched: Any) -> Kernel:
-        kernel_id, name = row["kernel_id"], row["kernel"]
-        return Kernel(kernel_id, name, self.references.get(kernel_id) or name, *launched)
+    def _kernel(self, row: Row) -> Kernel:
+        return Kernel(row["kernel_id"], row["kernel"], self.reference(row["kernel_id"], row["kernel"]))
 
     def _launched(self, stats: Sequence[Row]) -> dict[int, Kernel]:
         of_device: defaultdict[int, int] = defaultdict(int)
@@ -250,7 +252,9 @@ class Profile:
         for row in stats:
             device_id = row["device_id"]
             total_ns = None if self.timings[device_id] == "emulated" else row["total_ns"]
-            kernel = self._kernel(row, device_id, row["launches"], total_ns, of_device[device_id])
+            kernel = self._kernel(row)._replace(
+                device_id=device_id, launches=row["launches"], total_ns=total_ns, all_kernels_ns=of_device[device_id]
+            )
             found.setdefault(kernel.id, kernel)
         return found
 

@@ -36,7 +36,7 @@ def comparison(reader: Reader, *, most_counters: int | None) -> tuple[Row, Diff]
     baseline, reference = reader.baseline
     a, b = (Side([member], reader.between) for member in (baseline, Member(reader.engine, reader.run)))
     found = compare_sides(a, b)
-    names = [numbered_names(one.engine.connection, one.run) for side in (a, b) for one in side.members]
+    names = [numbered_names(baseline.engine.connection, baseline.run), reader.numbered_names]
 
     def told_apart(row: Row) -> Row:
         """With the number that its own run's pages give a kernel whose name is shared."""

@@ -71,7 +71,7 @@ def findings(reader: Reader) -> Row:
 
 
 def _subject(profile: Profile, name: str, finding: Finding) -> Row:
-    reference = profile.references.get(finding.kernel_id, "") if finding.kernel_id else ""
+    reference = profile.reference(finding.kernel_id, finding.subject)
     return {
         "subject": reference if numbered(reference)[0] == finding.subject else finding.subject,
         "cost": duration(finding.cost_ns) if finding.cost_ns else None,

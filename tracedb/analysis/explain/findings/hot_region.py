@@ -12,7 +12,7 @@ def find(profile: Profile) -> Iterator[Finding]:
     of_kernels = defaultdict(list)
     for row in profile.rows("region_totals", with_warm_up=True):
         if row["max_cycles"]:
-            of_kernels[profile.references.get(row["kernel_id"], row["kernel"])].append(row)
+            of_kernels[profile.reference(row["kernel_id"], row["kernel"])].append(row)
     for kernel, rows in of_kernels.items():
         # A name in parentheses, such as (total), is the recorder's and no region of the code.
         inner = [row for row in rows if not row["region"].startswith("(")]
