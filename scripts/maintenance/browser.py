@@ -38,6 +38,7 @@ def serving(database: Path) -> Iterator[tuple[str, int]]:
 
 
 def wait_until_drawn(page: Page) -> None:
+    """Whatever loads is `aria-busy`. Playwright's `wait_for_function` polls with eval, which the page forbids."""
     two_frames = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
     page.evaluate(two_frames)  # by which a new link has been noticed
     page.wait_for_selector("body:has(header a):not(:has([aria-busy]))")

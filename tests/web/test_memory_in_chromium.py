@@ -159,5 +159,5 @@ def test_a_crowded_plot_keeps_its_troughs_and_has_every_change_once_it_is_zoomed
     assert set(whole) == {0, 100, 900} and whole.count(0) > 1400 and len(whole) < 8000
     with report.page.expect_response(re.compile("from_ns=1000000")):
         plot.evaluate("plot => { Plotly.relayout(plot, {'xaxis.range': [1, 1.0095]}) }")
-    report.page.wait_for_function("document.querySelector('.plot').data[0].y.length < 100")
+    report.drawn()
     assert plot.evaluate(levels) == [100, 0] * 9 + [100, 100]

@@ -77,9 +77,16 @@ function followZoom(element, plotly, zoomed) {
   let turn = 0;
   element.on("plotly_relayout", async (change) => {
     if (!Object.keys(change).some((name) => name.startsWith("xaxis."))) return;
-    const own = ++turn, traces = await zoomed(element.layout.xaxis.range);
-    if (!traces || own !== turn || !element.isConnected) return;
-    plotly.react(element, traces.map((trace, n) => ({ ...trace, visible: element.data[n]?.visible })), element.layout);
+    const own = ++turn;
+    element.setAttribute("aria-busy", "true");
+    try {
+      const traces = await zoomed(element.layout.xaxis.range);
+      if (!traces || own !== turn || !element.isConnected) return;
+      const shown = traces.map((trace, n) => ({ ...trace, visible: element.data[n]?.visible }));
+      await plotly.react(element, shown, element.layout);
+    } finally {
+      if (own === turn) element.removeAttribute("aria-busy");
+    }
   });
 }
 
