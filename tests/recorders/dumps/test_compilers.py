@@ -257,12 +257,17 @@ def test_a_triton_log_has_one_kernel_with_its_attributes_options_and_lines(db, t
 
 def test_a_triton_pass_is_changed_exactly_where_the_next_dump_differs(db, triton_log):
     _, *parts = re.split(r"(?m)^// -----// (.*)\n", triton_log.read_text().partition("*** IR Dump")[0])
-    dumps = [body.strip() for banner, body in zip(parts[::2], parts[1::2], strict=True) if banner.startswith("IR Dump")]
+    dumps = [pair for pair in zip(parts[::2], parts[1::2], strict=True) if pair[0].startswith("IR Dump")]
     db.ingest(triton_log)
     ours = db.passes("matmul").column("changed")
     assert len(ours) == len(dumps) > 60
-    # The first four are the inliner and the passes inside it.
-    assert ours[4:-2] == [int(before != after) for before, after in pairwise(dumps[4:-1])]
+    # The first four are the inliner and the passes inside it. Two later passes each run the one after them.
+    inner = [n + 1 for n, (banner, _) in enumerate(dumps) if re.search("DotOperands|WarpSpecializeToLLVM", banner)]
+    outer = [n for n in range(4, len(dumps) - 1) if n not in inner]
+    assert [ours[n] for n in inner] == [None] * 3
+    assert [ours[n] for n in outer[:-1]] == [
+        int(dumps[a][1].strip() != dumps[b][1].strip()) for a, b in pairwise(outer)
+    ]
 
 
 def test_a_gzipped_triton_log_that_was_cut_off_keeps_its_whole_passes(db, triton_log, tmp_path):

@@ -118,6 +118,27 @@ def test_passes_are_blamed_and_timed_and_two_configs_part_at_the_first_that_read
     assert "TritonGPUAssignLatencies" in shown
 
 
+@pytest.mark.parametrize("way", ["record", "log"])
+def test_a_pass_that_runs_others_is_blamed_for_its_own_work_and_timed_once(tmp_path, db, way):
+    """The culprits are the passes whose source in Triton makes these changes."""
+    program = program_path("triton_specialized.py")
+    if way == "record":
+        python(tmp_path, program, record=["scores", "--passes"])
+    else:
+        (tmp_path / "a.log").write_text(python(tmp_path, program, MLIR_ENABLE_DUMP="1", MLIR_ENABLE_TIMING="1").err)
+        db.ingest("a.log")
+    for op, removed, culprit in [
+        ("ttg.memdesc_trans", False, "TritonGPUOptimizeDotOperands"),
+        ("nvws.aref.create", False, "NVWSInsertAref"),
+        ("nvws.aref.create", True, "NVWSLowerAref"),
+        (r"ttg\.warp_specialize\(", False, "NVWSLowerWarpGroup"),
+        (r"ttg\.warp_specialize\(", True, "ConvertWarpSpecializeToLLVM"),
+    ]:
+        assert db.blame("scores", op, removed=removed)[0]["pass"].startswith(f"{culprit} (")
+    own = [row for row in db.query("passes") if "(" in row["pass"]]
+    assert len(own) > 80 and all((row["self_ns"] is None) == (row["depth"] > 0) for row in own)
+
+
 def test_a_kernel_that_only_moved_is_the_same_at_every_pass(matmuls, tmp_path):
     shutil.copy(matmuls / "trace.db", tmp_path)
     (tmp_path / "moved.py").write_text("# One line more.\n" + MATMUL.read_text())

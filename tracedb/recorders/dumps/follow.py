@@ -112,10 +112,9 @@ class _Log:
         if banner.when in ("start", "before"):
             self._inputs.take(banner, parsed, waits=self._only_before and banner.when == "before")
         elif banner.when == "failed":
-            self._inputs.drop_failed(banner)
             self._run.facts.partial = True
             error = "\n".join(_ERROR.findall(previous_body) or _ERROR.findall(dump.body)) or "the pass failed"
-            self._module.add(banner, parsed, None, error)
+            self._inputs.take_failure(banner, parsed, error)
         else:
             said = {"unchanged": False, "deleted": True}.get(banner.when, self._only_changes or None)
             self._module.add(banner, parsed, said)

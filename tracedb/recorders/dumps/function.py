@@ -74,9 +74,11 @@ class Function:
             self.stale |= after is None and self.text is not None
         self._write(banner, unit, change, changed, error=error)
 
-    def add_nested_pass(self, banner: Banner, before: str) -> None:
-        """Add a pass that ran inside the last one, and whose output is not known."""
-        self._write(banner, banner.unit or "", TextChange(before), None, depth=1)
+    def add_nested_pass(self, banner: Banner, depth: int, before: str, after: str | None, error: str | None) -> None:
+        """Add a pass that ran inside an earlier one."""
+        changed = None if after is None else self._syntax.differs(before, after, True)
+        change = text_change(before, after, self._syntax.language, changed=changed)
+        self._write(banner, banner.unit or "", change, changed, error=error, depth=depth)
 
     def add_pass_beside(self, banner: Banner, unit: str, change: TextChange) -> None:
         """Add a pass that changed the module around the function, and not the function."""

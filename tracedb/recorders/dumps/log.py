@@ -54,6 +54,11 @@ class Banner(NamedTuple):
     options: str | None = None
     dur_ns: int | None = None  # from a timing report
 
+    @property
+    def title(self) -> str:
+        """The pass's name without its flag, as a timing report has it."""
+        return self.name.rpartition(" (")[0] or self.name
+
 
 class Dump(NamedTuple):
     banner: Banner
@@ -141,6 +146,8 @@ def _mlir_banner(said: str, rest: str) -> Banner | None:
         name = name[:at]
         unit = (named[2] or "").strip('"') if named[1].endswith("func") else MODULE
     name, failed = re.subn(r" Failed\b", "", name)
+    # A pass that is not registered has no flag.
+    name = name.partition(": unknown<")[0]
     title, _, options = name.removesuffix("}").partition("{")
     if flagged := _MLIR_FLAG.fullmatch(title):
         name = f"{flagged[1]} ({flagged[2]})"

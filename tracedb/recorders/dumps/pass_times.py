@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracedb.formats.source import Source, stem
 from tracedb.recorders.dumps.folders import dump_file
 from tracedb.recorders.dumps.log import Banner, Dump, banners_in, texts_of
-from tracedb.recorders.dumps.timing import REPORT, TITLE, Timer, read_report, times_of, title
+from tracedb.recorders.dumps.timing import REPORT, TITLE, Timer, read_report, times_of
 from tracedb.store.recorder import Recorder
 
 _LONGEST_REPORT = 2**20
@@ -52,7 +52,7 @@ class PassTimes:
                     run.compiler_pass(compilation, self._names.get(timer.name, timer.name), dur_ns=timer.dur_ns)
 
     def _take(self, log: Source, passes: dict[int, Banner], timers: list[Timer]) -> bool:
-        self._names |= {title(banner): banner.name for banner in passes.values()}
+        self._names |= {banner.title: banner.name for banner in passes.values()}
         if not (times := times_of(list(passes.values()), timers)):
             return False
         self._times.setdefault(log, {}).update(zip(passes, times.each, strict=True))
@@ -65,9 +65,9 @@ class PassTimes:
         for _, timers in reports:
             start = end
             for timer in (timer for timer in timers if timer.pipeline is None):
-                end = next((n for n in range(end, len(listed)) if title(listed[n][1]) == timer.name), len(listed)) + 1
+                end = next((n for n in range(end, len(listed)) if listed[n][1].title == timer.name), len(listed)) + 1
             trailing = {timer.name for timer in timers if timer.pipeline is not None and timers[-1].pipeline}
-            while end < len(listed) and title(listed[end][1]) in trailing:
+            while end < len(listed) and listed[end][1].title in trailing:
                 end += 1
             if not self._take(log, dict(listed[start:end]), timers):
                 break

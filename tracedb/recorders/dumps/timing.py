@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tracedb.recorders.dumps.log import MODULE, Banner
+from tracedb.recorders.dumps.nesting import runs_passes_on_the_module
 
 TITLE = "... Execution time report ..."
 # A report has the user's time too where threads ran. The wall time is the last figure.
@@ -21,7 +22,7 @@ _NO_PASS = re.compile(r"\(A\) .*|Rest|Total|root|Parser|Output")
 
 
 class Timer(NamedTuple):
-    """A pass. `pipeline` numbers the nested pipeline that it is in. `counted` marks time that its inliner has too."""
+    """A pass. `pipeline` numbers the nested pipeline that it is in. `counted` marks time that an outer pass has."""
 
     name: str
     dur_ns: int
@@ -39,22 +40,20 @@ class Times(NamedTuple):
 def read_report(text: str) -> list[Timer]:
     """A report is of one run of a pass manager."""
     timers: list[Timer] = []
-    pipeline, counted, last = 0, False, Timer("", 0)
+    pipeline, last = 0, Timer("", 0)
+    of_inliner = of_outer_pass = False
     for n, (seconds, indent, name) in enumerate(_TIMER.findall(text)):
         dur_ns, name = round(float(seconds) * 1e9), name.replace("(anonymous namespace)::", "")
         if _PIPELINE.fullmatch(name):
-            # The pipeline that the inliner runs is listed after it, and not under it.
-            counted = (counted and bool(indent)) or ("Inliner" in last.name and dur_ns <= last.dur_ns)
+            # A pipeline that a pass runs is listed after it, and not under it. Later passes' pipelines join that row.
+            of_inliner = (of_inliner and bool(indent)) or ("Inliner" in last.name and dur_ns <= last.dur_ns)
+            of_outer_pass = name == "'any' Pipeline" and runs_passes_on_the_module(last.name)
             pipeline, last = n, Timer("", 0)
         elif not _NO_PASS.fullmatch(name):
-            counted &= bool(indent) and name.startswith("Canonicalizer")
-            timers.append(last := Timer(name, dur_ns, pipeline if indent else None, counted))
+            of_inliner &= bool(indent) and name.startswith("Canonicalizer")
+            of_outer_pass &= bool(indent)
+            timers.append(last := Timer(name, dur_ns, pipeline if indent else None, of_inliner or of_outer_pass))
     return timers
-
-
-def title(banner: Banner) -> str:
-    """A pass's name without its flag, as a report has it."""
-    return banner.name.rpartition(" (")[0] or banner.name
 
 
 def times_of(passes: Sequence[Banner], timers: Sequence[Timer]) -> Times | None:
@@ -62,7 +61,7 @@ def times_of(passes: Sequence[Banner], timers: Sequence[Timer]) -> Times | None:
 
     A report lists the outermost passes in order, but gathers nested ones, and adds up their runs on all functions.
     """
-    names = list(map(title, passes))
+    names = [banner.title for banner in passes]
     outer = [timer for timer in timers if timer.pipeline is None]
     places = [n for n, banner in enumerate(passes) if banner.unit in (None, MODULE)]
     earliest, latest = _places(outer, names, places), _places(outer[::-1], names, places[::-1])[::-1]

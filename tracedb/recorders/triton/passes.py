@@ -8,8 +8,9 @@ from tracedb.formats.source import Source
 from tracedb.ir.locations import with_stable_locations
 from tracedb.ir.ops import count_ops
 from tracedb.ir.vocabulary import STAGE
-from tracedb.recorders.dumps.log import MODULE, Banner, banners_in
+from tracedb.recorders.dumps.log import Banner, banners_in
 from tracedb.recorders.dumps.mlir_text import parse
+from tracedb.recorders.dumps.nesting import Nesting, followers
 from tracedb.recorders.dumps.timing import REPORT, read_report, times_of
 from tracedb.recorders.triton.compilation import Compilation, Stage
 from tracedb.recorders.triton.detection import BINARIES
@@ -85,16 +86,13 @@ class _History:
         """Triton dumps only inputs, so a pass's output is the next one's input."""
         inputs = [dump for dump in dumps if dump[1].when == "before"]
         times = _times(stage.log or "", inputs)
-        depths: list[int] = []
-        for n, (_, banner, _) in enumerate(inputs):
-            follows_inliner = n > 0 and (depths[-1] or "Inliner" in inputs[n - 1][1].name)
-            depths.append(int(bool(follows_inliner) and banner.unit != MODULE))
-        outermost = [n for n, depth in enumerate(depths) if not depth]
-        outputs = dict(zip(outermost, [*(inputs[n][2] for n in outermost[1:]), last], strict=False))
-        failed = any(banner.when == "failed" for _, banner, _ in dumps)
+        banners, texts = [banner for _, banner, _ in inputs], [*(text for *_, text in inputs), last]
+        depths = list(map(Nesting().add, banners))
+        outputs = {n: texts[following] for n, following in followers(banners, depths).items()}
+        failed = _failed_pass(banners, [banner for _, banner, _ in dumps if banner.when == "failed"])
         for n, (_, banner, before) in enumerate(inputs):
             error = None
-            if failed and n == len(inputs) - 1:
+            if n == failed:
                 error = "\n".join([*_ERROR.findall(stage.log or "")[:5], stage.error or "the pass failed"])
             after = outputs.get(n)
             changed = None
@@ -112,6 +110,13 @@ class _History:
                 error=error,
             )
         self._text = last or self._text
+
+
+def _failed_pass(passes: list[Banner], failures: list[Banner]) -> int | None:
+    """The innermost failure is dumped first. A pass can also fail after those that it ran."""
+    if not failures:
+        return None
+    return max((n for n, banner in enumerate(passes) if banner.name == failures[0].name), default=len(passes) - 1)
 
 
 def _dumps(log: str) -> list[tuple[int, Banner, str | None]]:

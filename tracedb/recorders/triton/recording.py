@@ -87,7 +87,10 @@ class _Variants:
         if one.hash:
             self._kernels[one.hash] = kernel
         if any(stage.log for stage in one.stages.values()):
-            run.warn("Dumping each pass slows Triton down, so `compilations` has longer times than without --passes.")
+            run.warn(
+                "Dumping each pass slows Triton down, so `compilations` has longer times than without --passes. "
+                "So has a pass that runs other passes, such as the inliner."
+            )
         write_compilation(run, one, kernel)
 
     def finish(self) -> None:
