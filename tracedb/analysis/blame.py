@@ -95,7 +95,8 @@ def _in_one_language(
             return found + [finding for finding in findings if finding.event != "in the input"]
     if not in_own and (findings := list(search.elsewhere())):
         notes.append(
-            f"{search.op} is only in IR that a pass worked on beside the whole: a loop, globals or scratch code."
+            f"{search.op} is only in IR that a pass worked on beside the whole: a loop, globals, scratch code, "
+            "or the steps inside a pass."
         )
     return findings
 
@@ -137,6 +138,17 @@ class _OpSearch:
                 culprit = self._innermost([one], state) or one
                 yield _Finding(self.history, self._event, culprit.label, culprit, self._rule(culprit), state)
                 return
+        if not isinstance(self.history, GraphHistory):
+            yield from islice(self._around_nested_passes(), 1)
+
+    def _around_nested_passes(self) -> Iterator[_Finding]:
+        """A pass can make an op before the passes that it runs, or drop it after them."""
+        for one in self.history.passes:
+            end = self.history.after(one) if self.removed else self.history.before(one)
+            if one.nested and end is not None and not self.has(end):
+                for state in map(self.history.before, one.nested):
+                    if state is not None and self.has(state):
+                        yield _Finding(self.history, self._event, one.label, one, example=state)
 
     def _flips(self, before: State, after: State) -> bool:
         return self.has(before) == self.removed != self.has(after)

@@ -21,8 +21,8 @@ def passes(db, *columns):
     return [(name.split()[0], *rest) for name, *rest in picked(db.query("passes"), "pass", *columns)]
 
 
-def culprit(db, op):
-    (row,) = db.blame("k", op)
+def culprit(db, op, removed=False):
+    (row,) = db.blame("k", op, removed=removed)
     return row["pass"].split()[0]
 
 
@@ -55,6 +55,12 @@ def test_a_pipeline_inside_a_pass_is_blamed_for_all_but_what_follows_its_last_pa
     ingested(db, *(before(name, *ops[:n]) for n, name in enumerate(names)))
     assert passes(db, "depth") == list(zip(names, [0, 1, 1, 2, 1, 0], strict=True))
     assert [culprit(db, op) for op in ops] == [SPECIALIZE, "A", "NVWSLowerAref", "NVWSLowerAref", SPECIALIZE]
+
+
+def test_an_op_that_lives_only_inside_a_pass_is_blamed_both_ways(db):
+    ingested(db, before(SPECIALIZE), before("A", "x.early"), before("B", "x.late"), before("TritonGPUPipeline"))
+    assert [culprit(db, "x.early", removed) for removed in (False, True)] == [SPECIALIZE, "A"]
+    assert [culprit(db, "x.late", removed) for removed in (False, True)] == ["A", SPECIALIZE]
 
 
 @pytest.mark.parametrize("failures", [["B", SPECIALIZE], [SPECIALIZE], []], ids=["inner", "outer", "crash"])
