@@ -22,7 +22,9 @@ class Report:
 
     def __init__(self, page, cli, opened):
         self.page, self._cli, self._opened = page, cli, opened
-        self.server, self._url, self.problems = None, None, []
+        self.server, self._url = None, None
+        # Parts of messages. They are taken out once the page is closed, since more can come until then.
+        self.expected_problems = []
 
     def write(self, *options):
         done = self._cli("report", "-o", "report.html", *options)
@@ -112,12 +114,11 @@ def small(db, live):
 def report(browser, cli):
     """Whatever a test does, the console stays clean and only the file itself or its server is requested."""
     with ExitStack() as opened, browser.new_page(viewport=LAPTOP) as page:
-        shown = Report(page, cli, opened)
-        problems = shown.problems
+        shown, problems = Report(page, cli, opened), []
         page.set_default_timeout(30_000)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: (problems.append("a dialog"), dialog.dismiss()))
         page.on("request", lambda request: shown.is_own(request.url) or problems.append(request.url))
         yield shown
-    assert problems == []
+    assert [one for one in problems if not any(part in one for part in shown.expected_problems)] == []

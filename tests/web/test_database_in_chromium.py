@@ -33,7 +33,7 @@ def test_runs_appear_can_be_searched_and_compared_and_their_loss_is_said(known, 
     assert report.drawn().column(".table", "run") == ["synthetic-<b>later"]
     report.server.stop()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer", **PATIENT)
-    report.problems[:] = [one for one in report.problems if "Failed to load resource" not in one]
+    report.expected_problems.append("Failed to load resource")
 
 
 def test_a_question_is_completed_answered_linked_downloaded_and_cancelled(known, report, cli):
@@ -65,4 +65,4 @@ def test_a_question_is_completed_answered_linked_downloaded_and_cancelled(known,
     assert "Cancelled" in report.drawn().page.text_content("main")
     page.fill("textarea", "drop table run")
     assert "only statements that read" in report.press("Enter").texts("pre.error")[0]
-    report.problems[:] = [one for one in report.problems if "status of 400" not in one]
+    report.expected_problems.append("status of 400")

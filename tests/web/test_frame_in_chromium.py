@@ -58,7 +58,7 @@ def test_a_link_that_makes_no_sense_still_shows_something(known, report, form):
     report.open(form)
     for view in ("nowhere", "kernels?kernel=x&sort=y", "passes?compilation=x&pass=-1", "timeline?from=9&to=x&select=_"):
         assert report.visit(view).page.text_content("main")
-    report.problems[:] = [one for one in report.problems if "status of 40" not in one]
+    report.expected_problems.append("status of 40")
 
 
 def test_the_theme_outlasts_a_reload(known, report, form):

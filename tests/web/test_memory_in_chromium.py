@@ -130,7 +130,7 @@ def test_any_of_a_synthetic_runs_operations_is_served_and_none_of_another_run(db
     assert report.texts(".callers a")[-1] == "aten::linear"
     assert report.texts("dt:text('own launches') + dd") == ["1"]
     assert "has no such operation" in report.visit(of_other_run).texts("main .error")[0]
-    report.problems[:] = [text for text in report.problems if "Failed to load resource" not in text]
+    report.expected_problems.append("Failed to load resource")
 
 
 def test_ten_ranks_have_their_names_and_colours_and_the_plot_has_every_free_the_peak_and_the_steps(db, report):
