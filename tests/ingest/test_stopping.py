@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from tests.ingest import toy
-from tests.support import TRACEDB, picked, tinygrad_environment
+from tests.support import TRACEDB, picked, rows, run, tinygrad_environment
 from tests.synthetic import call, write_profile
 
 WRITES_A_CAPTURE = ["sh", "-c", 'printf "toy\\ngemm 5\\n" > "$TRACEDB_CAPTURE/toy.txt"']
@@ -28,6 +28,18 @@ def save():
 {setup}
 print("ready", flush=True)
 time.sleep(60)
+"""
+ENDS_ITS_POOL_EARLY = """
+import multiprocessing, os, time
+import tinygrad
+
+if __name__ != "__main__":
+    os.mkdir("starting")
+    time.sleep(60)
+(tinygrad.Tensor.empty(4) + 1).realize()
+with multiprocessing.get_context("spawn").Pool(1):
+    while not os.path.exists("starting"):
+        time.sleep(0.05)
 """
 
 
@@ -90,6 +102,15 @@ def test_sigterm_lets_the_program_finish_its_capture(db, tmp_path, send, shell, 
     command = ["sh", "-c", f"{shlex.join(command)}; true"] if shell else command
     assert stopped(command, send, after=("ready", "saving")) == status
     assert picked(db.runs(), "status", "launches") == [("partial", 1)]
+
+
+@pytest.mark.full
+def test_a_worker_that_its_pool_ends_while_it_starts_is_no_process_of_the_run(db, tmp_path):
+    (tmp_path / "program.py").write_text(ENDS_ITS_POOL_EARLY)
+    done = run([*TRACEDB, "record", "--", sys.executable, "program.py"], env=tinygrad_environment())
+    assert done.status == 0, done.err
+    assert picked(db.runs(), "status", "launches") == [("complete", 1)]
+    assert rows(db, "SELECT DISTINCT stream FROM event") == [(None,)]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -39,7 +39,9 @@ def _restore_defaults() -> None:
 
 def _unwind(number: int, _: object) -> None:
     multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.current_process().daemon:  # SIGTERM is how a pool ends its workers
+    process = multiprocessing and multiprocessing.current_process()
+    # SIGTERM is how a pool ends its workers. One that was spawned is no daemon until it has started.
+    if process and (process.daemon or getattr(process, "_inheriting", False)):
         _restore_defaults()
         signal.raise_signal(number)
     # A signal to the process group arrives twice, since `record` passes its own on.
